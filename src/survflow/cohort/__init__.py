@@ -1,0 +1,1 @@
+"""Patient data in one shape, whatever format it came in."""

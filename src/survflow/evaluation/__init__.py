@@ -1,0 +1,1 @@
+"""Landmark scoring, audits, explanations and the report."""

@@ -1,0 +1,1 @@
+"""From records to what a model sees and is trained to predict."""

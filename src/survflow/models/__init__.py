@@ -1,0 +1,1 @@
+"""Encoders, heads, the blend and the saved bundle."""

@@ -1,0 +1,1 @@
+"""Local servers that the product starts and stops."""

@@ -1,0 +1,1 @@
+"""A forward simulator with true risks, and checks on what it makes."""

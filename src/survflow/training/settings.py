@@ -1,0 +1,55 @@
+"""What to fit, and how hard to try."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from ..settings import Settings
+
+EncoderName = Literal["linear", "mlp", "lstm", "transformer"]
+HeadName = Literal["logistic_hazard", "piecewise_exponential", "cox", "aft", "deephit", "drsa"]
+
+
+class Hyperparameters(Settings):
+    """A value given here is fixed; the search chooses the rest."""
+
+    width: PositiveInt | None = None
+    embedding: PositiveInt | None = None
+    depth: PositiveInt | None = None
+    dropout: Annotated[float, Field(ge=0, lt=1)] | None = None
+    learning_rate: PositiveFloat | None = None
+    weight_decay: NonNegativeFloat | None = None
+    penalty: NonNegativeFloat | None = None
+    batch_size: PositiveInt | None = None
+    epochs: PositiveInt | None = None
+    patience: PositiveInt | None = None
+    bins: PositiveInt | None = None
+    summaries: bool | None = None
+    distribution: Literal["weibull", "log_normal", "log_logistic"] | None = None
+    ties: Literal["efron", "breslow"] | None = None
+    ranking_weight: Annotated[float, Field(ge=0, lt=1)] | None = None
+
+
+class ModelSettings(Settings):
+    """With no encoder and no head, the model is `auto`: a tuned blend of several members."""
+
+    encoder: EncoderName | tuple[EncoderName, ...] | None = None  # the search chooses among several
+    head: HeadName | tuple[HeadName, ...] | None = None
+    clock: Literal["calendar", "visits"] = "calendar"
+    budget: PositiveFloat | None = None  # wall seconds
+    trials: PositiveInt | None = None
+    seed: NonNegativeInt = 0
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    hyperparameters: Hyperparameters = Hyperparameters()
+
+    @property
+    def is_auto(self) -> bool:
+        return self.encoder is None and self.head is None
+
+    @model_validator(mode="after")
+    def _auto_tunes_itself(self) -> Self:
+        if self.is_auto and self.hyperparameters != Hyperparameters():
+            raise ValueError("hyperparameters need an encoder or a head; `auto` chooses its own")
+        return self
