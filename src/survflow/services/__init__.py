@@ -1,1 +1,1 @@
-"""Local servers that the product starts and stops."""
+"""Where state lives, and the processes that survflow starts and stops by itself."""
