@@ -23,12 +23,12 @@ class Scenario:
 
 
 def _above(values: Floats, threshold: float) -> Floats:
-    return np.maximum(values - threshold, 0)
+    return (values - threshold).clip(min=0)
 
 
 def _chronic(p: Patients) -> Floats:
     """Age, comorbidity and lab levels, with thresholds, a U shape, a trend and interactions."""
-    return (
+    return np.asarray(
         -1.7
         + 0.9 * p.age_now()
         + 0.5 * p.smoker
@@ -50,7 +50,7 @@ def _chronic(p: Patients) -> Floats:
 def _acute(p: Patients) -> Floats:
     """Deterioration: labs that leave the patient's own usual level, above all together or in the frail."""
     kidneys, wasting = _above(p.trend(c.CREATININE), 0), _above(-p.trend(c.ALBUMIN), 0)
-    return (
+    return np.asarray(
         -1.9
         + 0.8 * p.age_now()
         + 1.3 * kidneys
@@ -65,7 +65,7 @@ def _acute(p: Patients) -> Floats:
 
 def _order(p: Patients) -> Floats:
     """The same codes mean different things in a different order."""
-    return (
+    return np.asarray(
         -1.0
         + 0.9 * p.age_now()
         - 0.5 * p.level(c.ALBUMIN)
@@ -81,15 +81,15 @@ def _order(p: Patients) -> Floats:
 
 def _diffuse(p: Patients) -> Floats:
     """No strong code, but two hundred uncommon ones that add up."""
-    return -1.1 + 0.8 * p.age_now() + 0.2 * p.illness() + 1.6 * p.rare_burden
+    return np.asarray(-1.1 + 0.8 * p.age_now() + 0.2 * p.illness() + 1.6 * p.rare_burden)
 
 
 def _cancer_and_lungs(p: Patients) -> Floats:
-    return -1.2 + 0.4 * p.age_now() + 1.6 * p.has(c.CANCER) + 0.9 * p.has(c.COPD) + 0.7 * p.smoker
+    return np.asarray(-1.2 + 0.4 * p.age_now() + 1.6 * p.has(c.CANCER) + 0.9 * p.has(c.COPD) + 0.7 * p.smoker)
 
 
 def _bleeding(p: Patients) -> Floats:
-    return -1.2 + 0.3 * p.age_now() + p.has(c.ANTICOAGULANT) * (0.8 + 0.8 * p.has(c.NSAID))
+    return np.asarray(-1.2 + 0.3 * p.age_now() + p.has(c.ANTICOAGULANT) * (0.8 + 0.8 * p.has(c.NSAID)))
 
 
 # fmt: off
