@@ -1,0 +1,1 @@
+"""Benchmarks. Each runs from the repository's root, as `python -m benchmarks.NAME`."""

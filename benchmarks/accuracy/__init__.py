@@ -1,0 +1,1 @@
+"""survflow against six tuned peers. Run `python -m benchmarks.accuracy --help`."""
