@@ -1,13 +1,58 @@
 """How raw data became a cohort, kept so that new data is read the same way."""
 
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from ..errors import SurvflowError
 from ..settings import Settings
+from .settings import DataSettings, Format
+
+Kind = Literal["number", "level"]
+
+DAYS_IN = {"h": 1 / 24, "d": 1.0, "w": 7.0, "mo": 365.25 / 12, "y": 365.25}
+SPAN = re.compile(rf"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*({'|'.join(DAYS_IN)})?\s*", re.IGNORECASE)
+_QUESTION = {
+    "origin_codes", "origin_age", "origin_date", "outcome_codes", "competing_codes", "event_labels", "duration_unit",
+    "window", "censoring_codes", "min_history", "exclude_prior_outcome",
+}  # fmt: skip
 
 
 class Reading(Settings):
     """Stored in a model's bundle, so it holds no patient's id or value."""
 
     dated: bool = False  # the raw times were dates, and a cohort's times are days
+    format: Format = "long"
+    settings: DataSettings = DataSettings()
+    descendants: dict[str, tuple[str, ...]] = {}  # of the declared codes, by an OMOP vocabulary
+    kinds: dict[str, Kind] = {}  # of a wide table's feature columns
+    indexed: bool = False  # the origins came from a column of index dates
+    mixed_precision: bool = False  # plain dates stood among timestamps, so they count from the day's end
+    day_first: bool | None = None  # what the dates showed, for an extract too small to show it
+
+    def family(self, patterns: Sequence[str]) -> tuple[str, ...]:
+        """Declared codes with their descendants."""
+        return tuple(code for name in patterns for code in (name, *self.descendants.get(name, ())))
+
+    def same_question(self, other: Reading) -> bool:
+        """Whether the two define the same origins, outcomes and subjects, so that their risks can be compared."""
+        mine, theirs = (
+            (side.dated, side.indexed, side.settings.model_dump(include=_QUESTION)) for side in (self, other)
+        )
+        return mine == theirs
 
     def duration(self, value: float | str) -> float:
         """A landmark or horizon as a number in the cohort's unit."""
-        return float(value)
+        parts = SPAN.fullmatch(str(value))
+        if parts is None or not math.isfinite(float(parts[1])):
+            forms = "a number of days, or as 12h, 90d, 2w, 6mo or 5y" if self.dated else "a number"
+            raise SurvflowError(f"A landmark, horizon or other length of time must be written as {forms}.")
+        number, unit = parts.groups()
+        if unit and not self.dated:
+            raise SurvflowError(
+                f"{value} carries a unit, but this data's times are plain numbers. Give a number in their unit."
+            )
+        return float(number) * (DAYS_IN[unit.lower()] if unit else 1.0)

@@ -1,0 +1,72 @@
+"""The forms that `at` takes: nothing, a landmark, a date, or a table."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from datetime import date
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Floats, Ints
+from ..errors import SurvflowError
+from .files import Source, open_table
+from .formats.tabular import dates_by_subject
+from .ids import read_ids
+from .reading import SPAN, Reading
+from .table import Habits
+from .times import looks_dated, read_times
+
+At = float | date | np.datetime64 | Source | None
+
+
+@dataclass(frozen=True)
+class Asked:
+    """When risks are asked for, and of whom."""
+
+    time: Floats | None = None  # one for all, or one for each row of a table; None: at the last visit
+    from_origin: bool = False  # otherwise on the data's own clock
+    ids: pd.Index[Any] | None = None  # None: every subject in the data
+    subject: Ints | None = None  # each row's position in `ids`
+    index_dates: Floats | None = None  # by id
+
+
+def read_at(at: At, reading: Reading, habits: Habits) -> Asked:
+    if at is None:
+        return Asked()
+    if isinstance(at, Real) or (isinstance(at, str) and SPAN.fullmatch(at)):
+        return Asked(np.array([reading.duration(str(at))]), from_origin=True)
+    if isinstance(at, pd.DataFrame | os.PathLike) or (isinstance(at, str) and Path(at).is_file()):
+        return _read_table(at, reading, habits)
+    if isinstance(at, str | date | np.datetime64):
+        table = open_table(pd.DataFrame({"at": [str(at)]}), reading.settings, habits, label="`at`")
+        if looks_dated(table, "at"):
+            _check_kind(True, reading)
+            return Asked(read_times(table, "at").values)
+    raise SurvflowError(
+        "`at` must be a landmark, a date, or a table (or an existing file) of `subject_id` and `prediction_time`."
+    )
+
+
+def _read_table(source: Source, reading: Reading, habits: Habits) -> Asked:
+    table = open_table(source, reading.settings, habits, label="`at`")
+    if not len(table):
+        raise SurvflowError(f"{table.name} has no rows, so there is nothing to predict.")
+    subject, ids = read_ids(table, table.require("subject_id"))
+    index_dates = dates_by_subject(table, "index_date", subject, len(ids)) if reading.dated else None
+    if index_dates is not None and len(table.columns) == 2:
+        return Asked(None, False, ids, subject, index_dates)
+    column = table.require("prediction_time")
+    times = read_times(table, column)
+    table.check(column, np.isnan(times.values), "the time is missing", "Fill it in, or remove the row.")
+    _check_kind(bool(times.dated), reading)
+    return Asked(times.values, reading.dated and not times.dated, ids, subject, index_dates)
+
+
+def _check_kind(dated: bool, reading: Reading) -> None:
+    if dated and not reading.dated:
+        raise SurvflowError("`at` gives a date, but the model was trained on numeric times. Give a number.")

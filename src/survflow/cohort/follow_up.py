@@ -1,0 +1,122 @@
+"""When each subject's follow-up starts and ends, and how: from a table, or from the declared question."""
+
+from __future__ import annotations
+
+from datetime import date
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Floats, Ints
+from ..errors import SurvflowError
+from .flow import Flow
+from .history import History
+from .outcomes import Stated
+from .reading import DAYS_IN
+from .times import DAY, REST_OF_DAY, from_dates
+
+
+class FollowUp(NamedTuple):
+    """By subject, with times counted from the origin."""
+
+    time: Floats
+    event: Ints
+    entry: Floats
+
+
+def stated_follow_up(stated: Stated, row: Ints, history: History, flow: Flow) -> FollowUp:
+    """`row` is each subject's position in `stated`."""
+    reading, origins = history.reading, history.origins
+    time = stated.time[row]
+    entry = None if stated.entry is None else stated.entry[row]
+    if reading.dated and not stated.dated:
+        if reading.settings.duration_unit is None:
+            raise SurvflowError(
+                "The records have dates, but the outcomes' times are numbers of an unknown unit. "
+                "Give the outcomes as dates, or set `cohort.duration_unit` to h, d, w, mo or y."
+            )
+        days = DAYS_IN[reading.settings.duration_unit]
+        return FollowUp(time * days, stated.event[row], np.zeros(len(row)) if entry is None else entry * days)
+    flow.remove("outcome before the origin", history.before_origin(time, origins))
+    if entry is None:
+        entry = _entry(history)
+    return FollowUp(_since_origin(time, history), stated.event[row], _since_origin(entry, history))
+
+
+def declared_follow_up(history: History, flow: Flow) -> FollowUp:
+    """The first event that falls within observation. At a tie the lowest cause wins, and events beat censoring."""
+    origins = history.origins
+    end = _end_of_observation(history)
+    flow.remove("not under observation at or after the origin", ~(end >= origins))
+    events = np.fmin(history.first_events(origins), np.inf)
+    first = events.min(axis=0)
+    is_seen = first <= end
+    if unseen := int((flow.kept & np.isfinite(first) & ~is_seen).sum()):
+        flow.note(f"{unseen:,} events after the end of observation counted as censored")
+    time = _since_origin(np.where(is_seen, first, end), history)
+    return FollowUp(
+        time, np.where(is_seen, events.argmin(axis=0) + 1, 0), _since_origin(_entry(history), history)
+    )
+
+
+def _since_origin(time: Floats, history: History) -> Floats:
+    return np.maximum((time - history.origins) / history.unit, 0.0)
+
+
+def _entry(history: History) -> Floats:
+    """Those first seen after an origin that the calendar set had to survive until then to be in the data."""
+    settings = history.reading.settings
+    by_calendar = settings.origin_age is not None or settings.origin_date is not None
+    if history.periods is None and not by_calendar:
+        return history.origins
+    return np.fmax(history.observed(history.origins)[0], history.origins)
+
+
+def _end_of_observation(history: History) -> Floats:
+    settings, origins = history.reading.settings, history.origins
+    declared = settings.export_date is not None or settings.window or settings.censoring_codes
+    follows_all = history.reading.format == "synthea"  # it simulates everyone to the moment of export
+    if history.periods is None and not declared and not follows_all:
+        raise SurvflowError(
+            "The data does not say when each subject's follow-up ends, and censoring at the last record would "
+            "overstate risk. Set `cohort.export_date`, `cohort.window` or `cohort.censoring_codes`, or give outcomes."
+        )
+    end = history.observed(origins)[1]
+    if settings.export_date is not None or history.periods is None:
+        end = np.minimum(end, _export_time(history))
+    if settings.window:
+        end = np.minimum(end, _first_lapse(history, history.span(settings.window)))
+    marks = history.ending_with(settings.censoring_codes)
+    marked = marks.take(marks.time >= origins[marks.subject]).earliest(history.subjects)
+    return np.where(marked < end, marked, end)
+
+
+def _export_time(history: History) -> float:
+    """The declared date, or else the latest time in the data, past which nothing can have been seen."""
+    declared, dated = history.reading.settings.export_date, history.reading.dated
+    if declared is None or declared == "latest":
+        return max(
+            float(np.fmax.reduce(part.time, initial=-np.inf)) for part in (history.records, history.endings)
+        )
+    if isinstance(declared, date) != dated:
+        raise SurvflowError(
+            f"`cohort.export_date` must be a {'date' if dated else 'number'}, as the data's times are."
+        )
+    if not isinstance(declared, date):
+        return declared
+    has_times_of_day = bool((history.first_seen % DAY > 0).any() or (history.endings.time % DAY > 0).any())
+    return float(from_dates(pd.DatetimeIndex([declared]))[0]) + REST_OF_DAY * has_times_of_day
+
+
+def _first_lapse(history: History, window: float) -> Floats:
+    """When a whole window first passes with no record, counting from the last one before the origin.
+
+    A later return does not reopen follow-up: only survivors return, so that would understate risk.
+    """
+    records = history.records
+    following = np.append(records.time[1:], np.inf)
+    following[:-1][records.subject[1:] != records.subject[:-1]] = np.inf
+    lapses = np.flatnonzero(following - records.time > window)
+    lapses = lapses[following[lapses] > history.origins[records.subject[lapses]]]
+    return records.take(lapses).earliest(history.subjects) + window

@@ -1,0 +1,131 @@
+"""One table: long records, wide visits, one row per subject, or start-stop rows."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...arrays import Floats, Ints
+from ..cells import read_numbers
+from ..codes import BIRTH
+from ..flow import Step, log
+from ..ids import read_ids
+from ..reading import Reading
+from ..records import Records
+from ..settings import Format
+from ..table import Table
+from ..times import Times, read_dates, read_times
+from .extract import Extract
+from .wide import choose_kinds, melt
+
+_NEVER_FEATURES = ("subject_id", "time", "duration", "event", "entry", "index_date", "birth_date")
+_OWN_COLUMNS = {"long": ("code", "numeric_value"), "start_stop": ("start", "stop")}
+
+
+def read_tabular(table: Table, trained: Reading | None) -> Extract:
+    """With a model's reading, nothing is guessed that the model's own data settled."""
+    subject, ids = read_ids(table, table.require("subject_id"))
+    layout = _layout(table, subject, trained)
+    times = _record_times(table, layout)
+    roles = (*_NEVER_FEATURES, *_OWN_COLUMNS.get(layout, ()))
+    taken = {column for role in roles for column in table.candidates(role)}
+    others = [column for column in table.columns if column not in taken]
+    day_only = times.day_only
+    if layout == "long":
+        records, kinds, steps = _long_records(table, subject, times.values), {}, []
+        if others and trained is None:
+            steps = [Step(rule=f"columns not used in a long table: {', '.join(others)}")]
+            log.warning("%s: %s.", table.name, steps[0].rule)
+    else:
+        kinds, steps = (
+            (trained.kinds, []) if trained and trained.kinds else choose_kinds(table, others, subject)
+        )
+        records, row = melt(table, kinds, subject, times.values)
+        day_only = None if day_only is None else day_only[row]
+        if layout == "subjects":
+            _refuse_differing_rows(table, subject, list(kinds))
+
+    parts = [records]
+    index_dates, births = (
+        dates_by_subject(table, role, subject, len(ids)) for role in ("index_date", "birth_date")
+    )
+    if births is not None and (times.dated or index_dates is not None):
+        born = np.flatnonzero(~np.isnan(births))
+        parts.append(Records(born, births[born], np.zeros_like(born), np.full(len(born), np.nan), [BIRTH]))
+        day_only = None if day_only is None else np.append(day_only, np.zeros(len(born), bool))
+    return Extract(
+        layout,
+        ids,
+        Records.join(parts),
+        times.dated,
+        day_only=day_only,
+        index_dates=index_dates,
+        table=table,
+        kinds=kinds,
+        steps=steps,
+    )
+
+
+def dates_by_subject(table: Table, role: str, subject: Ints, subjects: int) -> Floats | None:
+    """Each subject's one date in the column of this role, if the table has it."""
+    column = table.find(role)
+    if column is None:
+        return None
+    dates = read_dates(table, column).values
+    first = np.full(subjects, np.nan)
+    np.fmin.at(first, subject, dates)
+    table.check(
+        column, dates > first[subject], "differs from another row of the same subject", "Keep one date."
+    )
+    return first
+
+
+def _layout(table: Table, subject: Ints, trained: Reading | None) -> Format:
+    has_codes = table.find("code") is not None
+    if trained is not None and trained.kinds:
+        is_long = has_codes and not all(table.named(name) for name in trained.kinds)
+        if is_long or (trained.format == "start_stop" and not table.find("start")):
+            return "long" if is_long else "wide"
+        return trained.format
+    if trained is None and table.settings.format:
+        return table.settings.format
+    if has_codes and (trained or table.find("numeric_value")):
+        return "long"
+    if table.find("start") and table.find("stop"):
+        return "start_stop"
+    time = table.find("time")
+    if time is None:
+        return "subjects"
+    if trained is None and table.find("event") and not table.find("duration"):
+        distinct_times = table[time].groupby(subject).nunique()
+        if (distinct_times <= 1).all():
+            return "subjects"
+    return "long" if has_codes else "wide"
+
+
+def _record_times(table: Table, layout: Format) -> Times:
+    if layout == "subjects" or not len(table):
+        return Times(np.full(len(table), np.nan), None)
+    column = table.require("start" if layout == "start_stop" else "time")
+    times = read_times(table, column)
+    if layout == "start_stop":
+        table.check(column, np.isnan(times.values), "the time is missing", "Fill it in, or remove the row.")
+    return times
+
+
+def _long_records(table: Table, subject: Ints, time: Floats) -> Records:
+    column = table.require("code")
+    code, codes = table.distinct(column)
+    is_empty = np.array([not text for text in codes])
+    table.check(column, is_empty[code], "the code is missing", "Fill it in, or remove the row.")
+    values = table.find("numeric_value")
+    value = read_numbers(table, values) if values else np.full(len(table), np.nan)
+    return Records(subject, time, code, value, codes[:-1])
+
+
+def _refuse_differing_rows(table: Table, subject: Ints, features: list[str]) -> None:
+    """Visits with no times would all count as known from the start."""
+    if len(subject) > subject.max(initial=-1) + 1:
+        rows = table.frame[[table.named(name) for name in features]].set_index(subject, append=False)
+        differing = rows.index.duplicated() & ~rows.reset_index(allow_duplicates=True).duplicated().to_numpy()
+        remedy = "Keep one row for each subject, or name the column of visit times in `cohort.columns.time`."
+        table.check(table.require("subject_id"), differing, "a second, different row for a subject", remedy)

@@ -1,0 +1,120 @@
+"""Records as flat arrays, the form in which all rules work on them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Bools, Floats, Ints
+from .limits import LIMITS, check_size
+
+
+@dataclass(frozen=True)
+class Records:
+    subject: Ints  # positions among the subjects' ids
+    time: Floats  # NaN for a static fact
+    code: Ints  # positions in `codes`
+    value: Floats
+    codes: list[str]
+
+    def __len__(self) -> int:
+        return len(self.subject)
+
+    @staticmethod
+    def join(parts: Sequence[Records]) -> Records:
+        """The parts end to end, under one sorted list of codes."""
+        codes = sorted({code for part in parts for code in part.codes})
+        position = {code: i for i, code in enumerate(codes)}
+        renumbered = [
+            np.array([position[code] for code in part.codes], np.int32)[part.code] for part in parts
+        ]
+        check_size("codes", len(codes))
+        check_size("records", sum(map(len, parts)))
+        return Records(
+            _end_to_end([part.subject for part in parts], np.int32),
+            _end_to_end([part.time for part in parts], float),
+            _end_to_end(renumbered, np.int32),
+            _end_to_end([part.value for part in parts], float),
+            codes,
+        )
+
+    def take(self, rows: Ints | Bools) -> Records:
+        if rows.dtype == bool and rows.all():
+            return self
+        return Records(self.subject[rows], self.time[rows], self.code[rows], self.value[rows], self.codes)
+
+    def earliest(self, subjects: int) -> Floats:
+        """Each subject's first time, or NaN."""
+        first = np.full(subjects, np.nan)
+        np.fmin.at(first, self.subject, self.time)
+        return first
+
+    def latest(self, subjects: int) -> Floats:
+        return -replace(self, time=-self.time).earliest(subjects)
+
+    def in_order(self, wanted: Bools | None = None) -> Records:
+        """The wanted rows by subject, time (static facts first), code and value, without exact repeats.
+
+        The result does not depend on the order in which the rows came.
+        """
+        rows = np.arange(len(self)) if wanted is None else np.flatnonzero(wanted)
+        rows, key = self._by_visit(rows)
+        key *= len(self.codes)
+        key += self.code[rows]
+        within = np.argsort(key, kind="stable")  # quick, as only neighbours change places
+        rows, key = rows[within], key[within]
+        same = key[1:] == key[:-1]
+        if same.any():
+            tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
+            rows[tied] = rows[tied[np.lexsort((self.value[rows[tied]], key[tied]))]]
+            later = np.flatnonzero(same) + 1
+            value, previous = self.value[rows[later]], self.value[rows[later - 1]]
+            rows = np.delete(rows, later[(value == previous) | (np.isnan(value) & np.isnan(previous))])
+        return self.take(rows)
+
+    def _by_visit(self, rows: Ints) -> tuple[Ints, Ints]:
+        """The rows by subject and time, and a number for each one's visit that rises with them."""
+        subject = self.subject[rows]
+        if (subject[1:] < subject[:-1]).any():
+            order = np.argsort(subject, kind="stable")
+            rows, subject = rows[order], subject[order]
+        time = np.fmax(self.time[rows], -np.inf)
+        same_subject = subject[1:] == subject[:-1]
+        if (same_subject & (time[1:] < time[:-1])).any():
+            order = np.argsort(time)
+            order = order[np.argsort(subject[order], kind="stable")]
+            rows, time = rows[order], time[order]
+        opens_visit = np.append(True, ~same_subject | (time[1:] != time[:-1]))[: len(rows)]
+        if len(rows) > LIMITS["visits for one subject"]:
+            check_size("visits for one subject", int(np.bincount(subject[opens_visit]).max()))
+        return rows, np.cumsum(opens_visit)
+
+    def to_frame(self, ids: pd.Index[Any]) -> pd.DataFrame:
+        """As users see them. A code that no record uses is not among the categories."""
+        used = np.zeros(len(self.codes), bool)
+        used[self.code] = True
+        categories = pd.Index(
+            [code for code, is_used in zip(self.codes, used, strict=True) if is_used], dtype="str"
+        )
+        positions = self.code if used.all() else (np.cumsum(used, dtype=np.int32) - 1)[self.code]
+        columns = {
+            "subject_id": ids.array.take(self.subject)
+            if ids.dtype.kind == "O"
+            else ids.to_numpy()[self.subject],
+            "time": self.time,
+            "code": pd.Categorical.from_codes(positions, categories, validate=False),
+            "numeric_value": self.value,
+        }
+        return pd.DataFrame(columns, copy=False)
+
+
+def _end_to_end(arrays: list[Any], dtype: type) -> Any:
+    return (
+        arrays[0].astype(dtype, copy=False)
+        if len(arrays) == 1
+        else np.concatenate([np.empty(0, dtype), *arrays])
+    )

@@ -1,0 +1,79 @@
+"""Plain tables in and out, for risks, scores and other results."""
+
+from __future__ import annotations
+
+import os
+import re
+import uuid
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ..errors import SurvflowError
+from .cells import parse_numbers
+from .files import Source, open_table
+from .ids import read_ids
+from .settings import DataSettings
+
+_FORMULA = re.compile(r"(?![-+]?\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")
+
+
+def read_table(path: Source) -> pd.DataFrame:
+    """CSV, Parquet or a spreadsheet, with numbers as numbers and ids as they were written."""
+    table = open_table(path, DataSettings())
+    if not table.from_text:
+        plain = {
+            name: "int64"
+            for name, cells in table.frame.items()
+            if cells.dtype == "Int64" and not cells.hasnans
+        }
+        return table.frame.astype(plain).reset_index(drop=True)
+    columns: dict[str, object] = {}
+    for name in table.columns:
+        if name == table.find("subject_id"):
+            subject, ids = read_ids(table, name)
+            columns["subject_id"] = ids.take(subject)
+            continue
+        numbers, unread = parse_numbers(table, name)
+        is_whole = bool(np.all(np.abs(numbers) < 2**53)) and not table[name].str.contains(r"[.,eE]").any()
+        columns[name] = (
+            table[name].array if unread.any() else numbers.astype(np.int64) if is_whole else numbers
+        )
+    return pd.DataFrame(columns)
+
+
+def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
+    """Write CSV, gzipped CSV or Parquet, by the name's ending. The file appears whole or not at all."""
+    path = Path(path)
+    name = path.name.lower()
+    if not name.endswith((".csv", ".csv.gz", ".parquet")):
+        raise SurvflowError(f"Cannot write {path}: its name must end in .csv, .csv.gz or .parquet.")
+    draft = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            if name.endswith(".parquet"):
+                frame.to_parquet(draft, index=False)
+            else:
+                _as_inert_text(frame).to_csv(
+                    draft, index=False, compression="gzip" if name.endswith(".gz") else None
+                )
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise SurvflowError(f"Cannot write {path}: {error.strerror or error}.") from None
+
+
+def _as_inert_text(frame: pd.DataFrame) -> pd.DataFrame:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+
+    def inert(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+    safe = frame.rename(columns=inert)
+    for name, cells in safe.items():
+        if cells.dtype.kind == "O" and any(inert(cell) is not cell for cell in cells.unique()):
+            safe[name] = cells.astype(object).map(inert)
+    return safe
