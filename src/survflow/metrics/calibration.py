@@ -69,22 +69,21 @@ def d_calibration(cell: Cell, times: Floats, curves: Floats) -> Estimate:
     gaps, errors = shares.mean(axis=0) - 1 / D_BINS, (shares - shares.mean(axis=0)) / len(cell)
     distance = float(np.linalg.norm(gaps))
     influence = errors @ gaps / (distance or 1.0)
-    return Estimate(
-        distance, *_distance_interval(distance, errors.T @ errors, influence @ influence), influence
-    )
+    return Estimate(distance, *_distance_interval(distance, errors.T @ errors), influence, len(cell))
 
 
-def _distance_interval(distance: float, covariance: Floats, variance_along: float) -> tuple[float, float]:
+def _distance_interval(distance: float, covariance: Floats) -> tuple[float, float]:
     """The true distances under which the measured one is no surprise.
 
-    Noise alone makes a distance positive, so a Wald interval would never hold 0. The squared distance
-    is taken as gamma, with the mean and variance that each candidate implies.
+    Noise alone makes a distance positive, so a Wald interval would never hold 0. The squared distance is
+    taken as gamma, with each candidate's gaps along the noisiest axis: the measured gaps are too noisy a guide.
     """
-    noise = np.trace(covariance)
-    if noise == 0:
+    variances = np.linalg.eigvalsh(covariance)
+    noise = variances.sum()
+    if noise < 1e-24:  # everyone's shares are the same
         return distance, distance
-    candidates = np.maximum(distance + np.sqrt(noise) * np.linspace(-4, 4, 2001), 0)
-    mean, variance = candidates**2 + noise, 4 * candidates**2 * variance_along + 2 * np.sum(covariance**2)
+    candidates = np.maximum(distance + np.sqrt(noise) * np.linspace(-6, 6, 3001), 0)
+    mean, variance = candidates**2 + noise, 4 * candidates**2 * variances[-1] + 2 * variances @ variances
     chance_below = gammainc(mean**2 / variance, distance**2 * mean / variance)
     plausible = np.r_[distance, candidates[(chance_below > TAIL) & (chance_below < 1 - TAIL)]]
-    return (0.0 if chance_below[0] <= TAIL else float(plausible.min())), float(plausible.max())
+    return (0.0 if chance_below[0] < 1 - TAIL else float(plausible.min())), float(plausible.max())

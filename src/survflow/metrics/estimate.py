@@ -26,12 +26,14 @@ class Estimate:
 
     influence: (subjects,), the value's derivative in each subject's sampling weight. Its norm is the
     standard error, and two estimates on the same subjects subtract to give their paired difference.
+    support: how many subjects carry the information, often the events.
     """
 
     value: float
     low: float
     high: float
     influence: Floats
+    support: int
 
     @property
     def standard_error(self) -> float:
@@ -43,8 +45,7 @@ class Estimate:
     ) -> Estimate:
         """A Wald interval on a scale that keeps it inside the value's range.
 
-        support: how many subjects carry the information, often the events. It sets the degrees of freedom
-        of Student's t, which widens the interval where they are few.
+        The support sets the degrees of freedom of Student's t, which widens the interval where it is small.
         """
         margin = stdtrit(max(support - 1, 1), 1 - TAIL) * np.linalg.norm(influence) * np.array([-1.0, 1.0])
         with np.errstate(over="ignore"):
@@ -57,7 +58,7 @@ class Estimate:
                 low, high = 1 - (1 - value) * np.exp(-margin / (1 - value))
             else:
                 low, high = value + margin
-        return cls(float(value), float(min(low, value)), float(max(high, value)), influence)
+        return cls(float(value), float(min(low, value)), float(max(high, value)), influence, support)
 
 
 def _share_interval(value: float, margin: Floats, support: int) -> Floats:

@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 from ..arrays import Bools, Floats, Ints
 from ..errors import SurvflowError
 
+CROWD_STAYING = 0.95
+
 
 def checked_outcomes(time: ArrayLike, event: ArrayLike) -> tuple[Floats, Ints]:
     """Times as floats and events as whole numbers, or a refusal."""
@@ -85,8 +87,14 @@ class FollowUp:
 
     def chance_followed(self, horizon: float) -> Floats:
         """G(horizon) for each subject, whatever became of them."""
-        total = np.r_[0, np.cumsum(self._jumps * (self._times <= horizon))]
-        return np.asarray(np.exp(-self._ratios @ np.diff(total[self._bounds])))
+        within = self._times <= horizon
+        # Where many leave at once, as when one site closes, a subject's chance can be 0: no hazard gives that.
+        crowded = within & (self._counts > 1) & (self._staying < CROWD_STAYING)
+        total = np.r_[0, np.cumsum(self._jumps * (within & ~crowded))]
+        chance = np.exp(-self._ratios @ np.diff(total[self._bounds]))
+        for k in np.flatnonzero(crowded):
+            chance *= np.maximum(1 - self._ratios[:, self._period[k]] * self._counts[k] / self._at_risk[k], 0)
+        return np.asarray(chance)
 
     def weights_influence(self, sensitivity: Floats, horizon: float) -> Floats:
         """Each subject's influence on a figure by way of G, whose estimate they are part of.
