@@ -14,35 +14,38 @@ AGE = "age_at_origin"  # in years
 BIRTH, DEATH = "MEDS_BIRTH", "MEDS_DEATH"
 
 GIVE_AWAYS = (
-    "HOSPITAL_DISCHARGE//DIED",  # MIMIC in MEDS
-    "ENCOUNTER//308646001",  # Synthea's death certification
-    "OBSERVATION//69453-9",  # cause of death
-    "OBSERVATION//DALY",  # Synthea's lifetime scores, which count the years lost
+    # MIMIC in MEDS
+    "HOSPITAL_DISCHARGE//DIED",
+    "DRG//*EXPIRED*",
+    # Synthea: the death certificate, its cause, and lifetime scores that count the years lost
+    "ENCOUNTER//308646001",
+    "OBSERVATION//69409-1",
+    "OBSERVATION//69453-9",
+    "OBSERVATION//DALY",
     "OBSERVATION//QALY",
     "OBSERVATION//QOLS",
-    "OBSERVATION//4306655",  # death, as an OMOP concept
-    "CONDITION//4306655",
-    "OBSERVATION//4216643",  # patient died
+    # OMOP concepts for dying, for the death certificate and for its cause
+    *("4306655", "4216643", "4317150", "4321590", "4205519", "40771926", "40771960"),
 )
 
 _JOINT = re.compile(rf"//|{LEVEL_MARK}")
+_CONCEPT = re.compile(rf"[A-Z_]+//(\d+)(//|{LEVEL_MARK}|$)")
 
 
 def matching(codes: Sequence[str], patterns: Sequence[str]) -> Bools:
-    """Which codes a pattern names: whole, up to a `//` or `=`, with `*` for any text, or by their last number."""
+    """Which codes a pattern names: whole, up to a `//` or `=`, with `*` for any text, or by the id in `KIND//id`."""
     if not patterns:
         return np.zeros(len(codes), bool)
     names = set(patterns)
-    starred = "|".join(".*".join(map(re.escape, name.split("*"))) for name in patterns if "*" in name)
+    starred = re.compile(
+        "|".join(".*".join(map(re.escape, name.split("*"))) for name in patterns if "*" in name)
+    )
 
     def matches(code: str) -> bool:
-        if code in names or (starred and re.fullmatch(starred, code)):
+        if code in names or starred.fullmatch(code):
             return True
-        if "//" not in code:
-            return code.partition(LEVEL_MARK)[0] in names
-        last = code.partition(LEVEL_MARK)[0].rpartition("//")[2]
-        return (last in names and last.isdigit()) or any(
-            code[: at.start()] in names for at in _JOINT.finditer(code)
-        )
+        if (concept := _CONCEPT.match(code)) and concept[1] in names:
+            return True
+        return any(code[: joint.start()] in names for joint in _JOINT.finditer(code))
 
     return np.fromiter(map(matches, codes), bool, len(codes))

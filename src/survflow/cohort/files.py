@@ -83,10 +83,24 @@ def _read_file(path: Path, settings: DataSettings, wanted: set[str] | None) -> T
     return _read_csv(path, settings, wanted, "gzip" if signature.startswith(b"\x1f\x8b") else None)
 
 
+def parquet_files(folder: Path) -> list[Path]:
+    """All that lie under a folder, but for hidden ones."""
+    found = folder.rglob("*.parquet")
+    shown = (path for path in found if not any(name[0] in "._" for name in path.relative_to(folder).parts))
+    return sorted(path for path in shown if path.is_file())
+
+
 def _read_parquet(path: Path, settings: DataSettings, wanted: set[str] | None) -> Table:
+    """One file, or a folder of the parts of one table."""
     import pyarrow.dataset
 
-    dataset = pyarrow.dataset.dataset(path, format="parquet", partitioning="hive")
+    files = list(map(str, parquet_files(path) if path.is_dir() else [path]))
+    format = pyarrow.dataset.ParquetFileFormat(dictionary_columns=[settings.columns.code or "code"])
+    dataset = pyarrow.dataset.dataset(files, format=format, partitioning="hive", partition_base_dir=str(path))
+    if len({frozenset(part.physical_schema.names) for part in dataset.get_fragments()}) != 1:
+        raise SurvflowError(
+            f"{path} is a folder, but not of the Parquet parts of one table. Give the table's file."
+        )
     check_size("records", dataset.count_rows(), str(path))
     names = [name for name in dataset.schema.names if wanted is None or plain_name(name) in wanted]
     # A nullable integer would otherwise become a float, which corrupts long ids.

@@ -66,9 +66,7 @@ def _since_origin(time: Floats, history: History) -> Floats:
 
 def _entry(history: History) -> Floats:
     """Those first seen after an origin that the calendar set had to survive until then to be in the data."""
-    settings = history.reading.settings
-    by_calendar = settings.origin_age is not None or settings.origin_date is not None
-    if history.periods is None and not by_calendar:
+    if history.periods is None and not history.reading.settings.origin_is_on_the_calendar:
         return history.origins
     return np.fmax(history.observed(history.origins)[0], history.origins)
 
@@ -76,8 +74,7 @@ def _entry(history: History) -> Floats:
 def _end_of_observation(history: History) -> Floats:
     settings, origins = history.reading.settings, history.origins
     declared = settings.export_date is not None or settings.window or settings.censoring_codes
-    follows_all = history.reading.format == "synthea"  # it simulates everyone to the moment of export
-    if history.periods is None and not declared and not follows_all:
+    if history.periods is None and not declared:
         raise SurvflowError(
             "The data does not say when each subject's follow-up ends, and censoring at the last record would "
             "overstate risk. Set `cohort.export_date`, `cohort.window` or `cohort.censoring_codes`, or give outcomes."

@@ -118,12 +118,10 @@ class History:
         return replace(records, time=np.round(windows * resolution, 12) + 0.0).in_order()
 
 
-def take_history(extract: Extract, reading: Reading, index_dates: Floats | None) -> History:
+def take_history(extract: Extract, reading: Reading) -> History:
     settings, records, subjects = reading.settings, extract.records, len(extract.ids)
-    competing = [code for group in settings.competing_codes for code in group]
-    is_ending = matching(
-        records.codes, reading.family((DEATH, *settings.outcome_codes, *competing, *settings.censoring_codes))
-    )
+    endings_named = reading.family((DEATH, *settings.ending_codes))
+    is_ending = matching(records.codes, endings_named)
     is_birth = matching(records.codes, settings.birth_codes if reading.dated else ())
     happened = records if extract.happened is None else replace(records, time=extract.happened)
     endings, births = (happened.take(marks[records.code]) for marks in (is_ending, is_birth))
@@ -140,7 +138,7 @@ def take_history(extract: Extract, reading: Reading, index_dates: Floats | None)
     counts = np.bincount(records.code, minlength=len(records.codes))
     is_feature = np.ones(len(records.codes), bool)
     for rule, marks in (
-        ("records of an outcome, which are never features", _renamed(is_ending, extract.records, records)),
+        ("records of an outcome, which are never features", matching(records.codes, endings_named)),
         ("records that give the outcome away", matching(records.codes, GIVE_AWAYS)),
         ("records left out as asked", matching(records.codes, reading.family(settings.leave_out))),
     ):
@@ -153,14 +151,10 @@ def take_history(extract: Extract, reading: Reading, index_dates: Floats | None)
 
     born, first_seen = births.earliest(subjects), features.earliest(subjects)
     origins = _declared_origins(reading, origin_records.earliest(subjects), born, first_seen)
-    if index_dates is not None:
+    if reading.dated and (index_dates := extract.index_dates) is not None:
         origins = index_dates if reading.indexed else np.where(np.isnan(index_dates), origins, index_dates)
-    return History(reading, features, endings, born, first_seen, origins, extract.periods, steps)
-
-
-def _renamed(marks: Bools, old: Records, new: Records) -> Bools:
-    marked = {code for code, is_marked in zip(old.codes, marks, strict=True) if is_marked}
-    return np.array([code in marked for code in new.codes], bool)
+    periods = extract.periods if settings.observation_periods else None
+    return History(reading, features, endings, born, first_seen, origins, periods, steps)
 
 
 def _with_ages_for_births(records: Records, is_birth: Bools) -> Records:
@@ -175,7 +169,7 @@ def _declared_origins(reading: Reading, first_coded: Floats, births: Floats, fir
     settings = reading.settings
     if settings.origin_codes:
         return first_coded
-    if settings.origin_age is None and settings.origin_date is None:
+    if not settings.origin_is_on_the_calendar:
         return first_seen if reading.dated else np.zeros(len(births))
     if not reading.dated:
         raise SurvflowError(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -55,6 +55,14 @@ def _from_text(table: Table, column: str, positions: Ints, values: list[object])
 def plain_ids(ids: Iterable[object]) -> list[str]:
     """One spelling for 7, 7.0, "7" and "007", which tools turn into one another."""
     return [padded[1] if (padded := _PADDED.fullmatch(text)) else text for text in map(as_text, ids)]
+
+
+def unite(groups: Sequence[pd.Index[Any]]) -> pd.Index[Any]:
+    """The distinct ids of all the groups, in order; as text if any are text."""
+    groups = [ids for ids in groups if len(ids)] or groups
+    if any(ids.dtype.kind not in "iu" for ids in groups):
+        groups = [ids.astype("str") for ids in groups]
+    return groups[0].append(list(groups[1:])).unique().sort_values()
 
 
 def locate(wanted: pd.Index[Any], among: pd.Index[Any]) -> Ints:

@@ -42,13 +42,10 @@ def read_queries(data: Source | Cohort, at: At, reading: Reading) -> Queries:
     if isinstance(data, Cohort):
         return _from_cohort(data, asked, reading)
     extract = read_extract(data, reading.settings, habits, reading)
-    _check_clock(extract.dated, reading)
+    reading.check_clock(extract.dated)
     extract, subject = _with_asked_subjects(extract, asked)
-    if reading.indexed and extract.index_dates is None:
-        raise SurvflowError(
-            "The model counts time from index dates. Add the column `index_date` to the data or to `at`."
-        )
-    history = take_history(extract, reading, extract.index_dates if reading.dated else None)
+    reading.check_index_dates(extract.index_dates is not None)
+    history = take_history(extract, reading)
     records, origins, births, keys = history.records, history.origins, history.births, extract.ids
 
     # A subject with no record yet has their origin now, whatever their later records say.
@@ -78,14 +75,6 @@ def read_queries(data: Source | Cohort, at: At, reading: Reading) -> Queries:
         time = np.maximum(time, 0.0)
     points = _points(keys.take(subject), given_ids, time, origins[subject], moment, asked, reading)
     return Queries(records.to_frame(keys), points)
-
-
-def _check_clock(dated: bool | None, reading: Reading) -> None:
-    if dated is not None and dated != reading.dated:
-        given, trained = ("dates", "numbers") if dated else ("numbers", "dates")
-        raise SurvflowError(
-            f"The data's times are {given}, but the model was trained on {trained}. Give {trained}."
-        )
 
 
 def _locate_asked(asked_ids: pd.Index[Any], ids: pd.Index[Any]) -> Ints:
@@ -132,9 +121,7 @@ def _with_asked_subjects(extract: Extract, asked: Asked) -> tuple[Extract, Ints]
 def _floating_origins(extract: Extract, reading: Reading) -> Bools:
     """Whose origin is simply their first record."""
     settings = reading.settings
-    declared = (
-        settings.origin_codes or settings.origin_age is not None or settings.origin_date or reading.indexed
-    )
+    declared = settings.origin_codes or settings.origin_is_on_the_calendar or reading.indexed
     if declared or not reading.dated:
         return np.zeros(len(extract.ids), bool)
     return np.ones(len(extract.ids), bool) if extract.index_dates is None else np.isnan(extract.index_dates)
@@ -199,7 +186,7 @@ def _entries(extract: Extract, history: History) -> Floats:
 
 
 def _from_cohort(cohort: Cohort, asked: Asked, reading: Reading) -> Queries:
-    _check_clock(cohort.reading.dated, reading)
+    reading.check_clock(cohort.reading.dated)
     ids = pd.Index(cohort.outcomes.subject_id)
     keys = given_ids = ids
     if asked.ids is not None and asked.subject is not None:

@@ -24,26 +24,44 @@ from .outcomes import Stated, read_outcomes, read_start_stop
 from .reading import Reading
 from .settings import DataSettings
 from .table import Habits, Table, plain_name
-from .times import to_dates
+from .times import DAY, to_dates
 
 
 def read_cohort(
-    data: Source, outcomes: Source | None = None, *, settings: DataSettings | None = None, **options: Any
+    data: Source,
+    outcomes: Source | None = None,
+    *,
+    settings: DataSettings | None = None,
+    reading: Reading | None = None,
+    **options: Any,
 ) -> Cohort:
-    """Read a table, or a MEDS, OMOP or Synthea folder. `options` are fields of `DataSettings`."""
-    settings, habits = _with_options(settings or DataSettings(), options), Habits()
-    extract = read_extract(data, settings, habits)
+    """Read a table, or a MEDS, OMOP or Synthea folder. `options` are fields of `DataSettings`.
+
+    With a model's `reading`, the data is read as that model's own was.
+    """
+    settings = _with_options(settings or (reading or Reading()).settings, options)
+    habits = Habits(reading.day_first if reading else None)
+    extract = read_extract(data, settings, habits, reading)
     outcome_table = None if outcomes is None else open_table(outcomes, settings, habits, label="outcomes")
     if not len(extract.ids):
         source = data if extract.table is None else extract.table.name
         raise SurvflowError(f"{source} is empty: it has a header and no rows. Export it again.")
-    _check_names(settings, extract, [table for table in (extract.table, outcome_table) if table is not None])
+    if reading is None:
+        _check_names(
+            settings, extract, [table for table in (extract.table, outcome_table) if table is not None]
+        )
     stated = _stated_outcomes(extract, outcome_table, settings)
     row = np.zeros(len(extract.ids), int)
     if stated is not None:
         extract, row = _with_subjects_of(stated, extract)
-    reading = _reading(extract, stated, settings, habits)
-    history = take_history(extract, reading, extract.index_dates if reading.indexed else None)
+    own = _reading(extract, stated, settings, habits)
+    reading = own if reading is None else reading.model_copy(update={"settings": settings})
+    reading.check_clock(own.dated)
+    reading.check_index_dates(own.indexed)
+    history = take_history(
+        extract,
+        reading,
+    )
     extract = replace(extract, records=history.records)  # frees the unordered copy
 
     flow = Flow(history.steps + (stated.steps if stated else []), history.records.subject, len(extract.ids))
@@ -169,7 +187,7 @@ def _reading(extract: Extract, stated: Stated | None, settings: DataSettings, ha
 
 
 def _has_times_of_day(time: Floats) -> bool:
-    return bool((time % 86_400e6 > 0).any())
+    return bool((time % DAY > 0).any())
 
 
 def _assemble(extract: Extract, history: History, follow_up: FollowUp, flow: Flow) -> Cohort:

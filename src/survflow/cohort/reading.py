@@ -17,7 +17,7 @@ DAYS_IN = {"h": 1 / 24, "d": 1.0, "w": 7.0, "mo": 365.25 / 12, "y": 365.25}
 SPAN = re.compile(rf"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*({'|'.join(DAYS_IN)})?\s*", re.IGNORECASE)
 _QUESTION = {
     "origin_codes", "origin_age", "origin_date", "outcome_codes", "competing_codes", "event_labels", "duration_unit",
-    "window", "censoring_codes", "min_history", "exclude_prior_outcome",
+    "window", "censoring_codes", "observation_periods", "min_history", "exclude_prior_outcome",
 }  # fmt: skip
 
 
@@ -43,6 +43,20 @@ class Reading(Settings):
             (side.dated, side.indexed, side.settings.model_dump(include=_QUESTION)) for side in (self, other)
         )
         return mine == theirs
+
+    def check_clock(self, dated: bool | None) -> None:
+        """Refuse new data with the other kind of time. None stands for data with no times."""
+        if dated is not None and dated != self.dated:
+            given, trained = ("dates", "numbers") if dated else ("numbers", "dates")
+            raise SurvflowError(
+                f"The data's times are {given}, but the model was trained on {trained}. Give {trained}."
+            )
+
+    def check_index_dates(self, given: bool) -> None:
+        if self.indexed and not given:
+            raise SurvflowError(
+                "The model counts time from index dates. Add the column `index_date` to the data, or to `at`."
+            )
 
     def duration(self, value: float | str) -> float:
         """A landmark or horizon as a number in the cohort's unit."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from datetime import date
+from itertools import chain
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, NonNegativeFloat, NonNegativeInt, model_validator
@@ -74,16 +75,30 @@ class DataSettings(Settings):
     outcome_codes: Texts = ()
     competing_codes: Annotated[tuple[Texts, ...], BeforeValidator(_as_groups)] = ()  # a group for each cause
 
-    # The end of follow-up; the earliest of these and of an OMOP observation period
+    # The end of follow-up, which is the earliest of these
     export_date: date | Literal["latest"] | float | None = None
     window: Span | None = None
     censoring_codes: Texts = ()
+    observation_periods: bool = True  # false where they are merely each subject's first and last visit
 
     # Who and what is used
     min_history: Span | None = None
     exclude_prior_outcome: bool = True
     leave_out: Texts = ()  # codes or columns
     resolution: Span | None = None
+
+    @property
+    def ending_codes(self) -> tuple[str, ...]:
+        """Those that end follow-up in one way or another."""
+        return (*self.outcome_codes, *chain.from_iterable(self.competing_codes), *self.censoring_codes)
+
+    @property
+    def declared_codes(self) -> tuple[str, ...]:
+        return (*self.origin_codes, *self.ending_codes, *self.leave_out)
+
+    @property
+    def origin_is_on_the_calendar(self) -> bool:
+        return self.origin_age is not None or self.origin_date is not None
 
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:

@@ -31,7 +31,7 @@ def read_tabular(table: Table, trained: Reading | None) -> Extract:
     others = [column for column in table.columns if column not in taken]
     day_only = times.day_only
     if layout == "long":
-        records, kinds, steps = _long_records(table, subject, times.values), {}, []
+        records, kinds, steps = long_records(table, subject, times.values), {}, []
         if others and trained is None:
             steps = [Step(rule=f"columns not used in a long table: {', '.join(others)}")]
             log.warning("%s: %s.", table.name, steps[0].rule)
@@ -112,7 +112,7 @@ def _record_times(table: Table, layout: Format) -> Times:
     return times
 
 
-def _long_records(table: Table, subject: Ints, time: Floats) -> Records:
+def long_records(table: Table, subject: Ints, time: Floats) -> Records:
     column = table.require("code")
     code, codes = table.distinct(column)
     is_empty = np.array([not text for text in codes])
