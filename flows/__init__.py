@@ -1,1 +1,1 @@
-"""Prefect flows; each reads like a recipe."""
+"""Prefect flows. Their parameters are names and paths only, because Prefect stores them."""

@@ -14,7 +14,17 @@ if TYPE_CHECKING:
     from .models.model import Model
     from .training.fit import fit
 
-__all__ = ["Cohort", "Model", "SurvflowError", "evaluate", "fit", "load_model", "losses", "metrics", "read_cohort"]
+__all__ = [
+    "Cohort",
+    "Model",
+    "SurvflowError",
+    "evaluate",
+    "fit",
+    "load_model",
+    "losses",
+    "metrics",
+    "read_cohort",
+]
 
 # Prefect and MLflow start their analytics as they are imported, so this comes before either.
 os.environ.update(

@@ -58,3 +58,10 @@ def whole_folder(target: Path) -> Iterator[Path]:
         partial.rename(target)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
+
+
+def write_whole(target: Path, text: str) -> None:
+    """A file that is complete if it exists."""
+    partial = target.with_name(f"{target.name}.partial")
+    partial.write_text(text, "utf-8")
+    partial.replace(target)

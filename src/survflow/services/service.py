@@ -35,7 +35,7 @@ class Service:
         self.name = name
         self.log: Path = home_folder("logs") / f"{name.lower()}.log"
         self._grace = grace
-        with self.log.open("ab") if logged else open(os.dup(2), "wb") as output:
+        with self.log.open("ab") if logged else os.fdopen(os.dup(2), "wb") as output:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", f"{__package__}.lifeline", module, *arguments],
                 stdin=subprocess.PIPE,

@@ -1,1 +1,1 @@
-"""All that touches MLflow."""
+"""All that touches MLflow, and the gate that decides which version is the champion."""

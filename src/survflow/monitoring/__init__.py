@@ -1,0 +1,1 @@
+"""Do new records still look like those that a model learnt from?"""

@@ -1,0 +1,82 @@
+"""A bundle as an MLflow model that loads where survflow is not installed."""
+
+import hashlib
+import shutil
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+import mlflow.pyfunc
+from mlflow.models import Model as MlflowModel
+from mlflow.models import ModelSignature
+from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
+from mlflow.types.schema import AnyType
+
+from ..models.card import Card
+
+_PACKAGE = Path(__file__).parent.parent
+_INFERENCE = ("cohort", "features", "losses", "models", "arrays.py", "errors.py", "settings.py")
+_REQUIREMENTS = (
+    "lightgbm",
+    "mlflow",
+    "numba",
+    "numpy",
+    "pandas",
+    "pyarrow",
+    "pydantic",
+    "safetensors",
+    "scipy",
+    "torch",
+)
+
+
+def save_mlflow_model(bundle: Path, card: Card, target: Path, described: MlflowModel) -> None:
+    with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+        package = _copy_inference_code(Path(scratch))
+        script = Path(scratch, "survival_model.py")
+        source = Path(__file__).with_name("model_script.py").read_text("utf-8")
+        script.write_text(source.replace("from survflow.", f"from {package.name}."), "utf-8")
+        mlflow.pyfunc.save_model(
+            target,
+            python_model=str(script),
+            artifacts={"bundle": str(shutil.copytree(bundle, Path(scratch, "bundle")))},
+            code_paths=[str(package)],
+            signature=_signature(card),
+            # Without a local label such as `+cpu`, which PyPI does not have.
+            pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in _REQUIREMENTS],
+            mlflow_model=described,
+        )
+
+
+def _copy_inference_code(folder: Path) -> Path:
+    """Named after its content: Python imports a name once, and two versions may share a process."""
+    sources = {
+        file.relative_to(_PACKAGE): file.read_bytes()
+        for part in map(_PACKAGE.joinpath, _INFERENCE)
+        for file in (sorted(part.rglob("*.py")) if part.is_dir() else [part])
+    }
+    package = folder / f"survflow_{hashlib.sha256(b''.join(sources.values())).hexdigest()[:12]}"
+    for path, content in {Path("__init__.py"): b"", **sources}.items():
+        (package / path).parent.mkdir(parents=True, exist_ok=True)
+        (package / path).write_bytes(content)
+    return package
+
+
+def _signature(card: Card) -> ModelSignature:
+    """No input schema: MLflow would drop the columns that it did not list, and its errors quote the rows."""
+    risks = [
+        ColSpec(AnyType(), "subject_id"),
+        ColSpec(AnyType(), "prediction_time"),
+        ColSpec("double", "landmark", required=False),
+        ColSpec("double", "horizon"),
+        ColSpec("long", "cause"),
+        ColSpec("double", "risk"),
+        ColSpec("long", "n_records"),
+        ColSpec("double", "time_since_last_record", required=False),
+    ]
+    params = [
+        ParamSpec("horizons", "double", list(card.horizons), (-1,)),
+        ParamSpec("landmark", "double", None),
+        ParamSpec("date", "string", None),
+    ]
+    return ModelSignature(outputs=Schema(risks), params=ParamSchema(params))

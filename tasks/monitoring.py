@@ -1,0 +1,84 @@
+"""Using a registered model on new records, and watching it."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from survflow.api import load_model
+from survflow.config import Config
+from survflow.monitoring.findings import Calibration, Drift, Profile
+from survflow.tasks.step import logger, step
+from survflow.tracking.locate import locate
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from survflow.models.model import Model
+
+    from survflow.cohort.cohort import Cohort
+
+PROFILED_SUBJECTS = 20_000
+
+
+@step
+def resolve(model: str) -> str:
+    """An alias may move during a flow; a version does not."""
+    return str(locate(model))
+
+
+@step
+def write_risks(model: str, data: Path, out: Path) -> None:
+    """At each subject's last visit."""
+    from survflow.cohort.tables import write_table
+
+    risks = load_model(model).predict(data)
+    write_table(risks.assign(model=model), out)
+    logger.info("Wrote the risks of %s for %s subjects to %s", model, f"{risks.subject_id.nunique():,}", out)
+
+
+@step
+def check_drift(model: str, data: Path) -> Drift:
+    from survflow.cohort.queries import read_queries
+    from survflow.monitoring.drift import measure_drift
+    from survflow.tracking.runs import RunLog
+
+    profile = Profile.model_validate_json(RunLog(locate(model).run_id).text("profile.json"))
+    loaded = load_model(model)
+    records = read_queries(data, None, loaded.card.reading).records
+    return measure_drift(profile, records, _profiled_risks(loaded, data), loaded.codes)
+
+
+@step
+def check_calibration(model: str, data: Path, outcomes: Path | None, external: bool) -> Calibration:
+    """Against the floor that the model had to keep when it was promoted."""
+    from survflow.evaluation.evaluate import evaluate
+    from survflow.tracking.gate import miscalibration
+    from survflow.tracking.runs import RunLog
+
+    config = Config.model_validate_json(RunLog(locate(model).run_id).text("config.json"))
+    evaluation = evaluate(load_model(model), outcomes, data=data, external=external)
+    scores = evaluation.metrics[
+        evaluation.metrics.metric.isin(["observed_expected", "calibration_slope", "skill"])
+    ]
+    return Calibration.model_validate(
+        {
+            "scores": scores.to_dict("records"),
+            "alarms": miscalibration(scores, config.promotion.calibration_factor),
+            "notes": evaluation.notes,
+        }
+    )
+
+
+def training_profile(model: Model, folder: Path) -> Profile:
+    from survflow.cohort.cohort import Cohort
+    from survflow.monitoring.profile import make_profile
+
+    cohort = Cohort.load(folder)
+    if len(cohort.outcomes) > PROFILED_SUBJECTS:
+        cohort = cohort.subset(cohort.outcomes.subject_id.sample(PROFILED_SUBJECTS, random_state=0))
+    return make_profile(cohort.records, _profiled_risks(model, cohort), model.codes)
+
+
+def _profiled_risks(model: Model, data: Cohort | Path) -> pd.DataFrame:
+    """At the first landmark, where old and new subjects have had the same time to gather records."""
+    return model.predict(data, at=min(model.card.landmarks), horizons=[max(model.card.horizons)])

@@ -1,0 +1,111 @@
+"""What a run will do, settled before any training."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from survflow.config import Config
+from survflow.services.home import home_folder, write_whole
+from survflow.services.identity import code_version, digest
+from survflow.settings import Settings
+from survflow.tasks.cohorts import simulation_settings
+from survflow.tasks.step import logger, step
+
+if TYPE_CHECKING:
+    from survflow.cohort.cohort import Cohort
+
+
+class Plan(Settings):
+    """Paths and settings only: Prefect stores what a flow is given."""
+
+    config: Config
+    cohort: Path
+    fingerprint: str
+    counts: dict[str, int]
+    landmarks: tuple[float, ...]
+    horizons: tuple[float, ...]
+    run_id: str
+    folder: Path
+    studies: Path  # a Dask worker may have another home
+    done_before: bool
+
+    @property
+    def bundle(self) -> Path:
+        return self.folder / "model"
+
+    @property
+    def assessment(self) -> Path:
+        return self.folder / "assessment"
+
+    @property
+    def cross_validation(self) -> Path:
+        return self.folder / "cross_validation"
+
+    @property
+    def risks(self) -> Path:
+        return self.folder / "test_risks.csv"
+
+    @property
+    def report(self) -> Path:
+        return self.folder / "report.html"
+
+    def split(self) -> tuple[Cohort, Cohort]:
+        """The training subjects, and the test subjects."""
+        from survflow.cohort.cohort import Cohort
+        from survflow.cohort.splits import split_cohort
+
+        return split_cohort(Cohort.load(self.cohort), self.config.split)
+
+
+def run_folder(name: str, run_id: str) -> Path:
+    return home_folder("runs", name, run_id)
+
+
+@step
+def make_plan(config: Config, folder: Path) -> Plan:
+    """Split the subjects, choose the questions on the training ones, and open the MLflow run."""
+    from survflow.cohort.cohort import Cohort
+    from survflow.cohort.splits import split_cohort
+    from survflow.evaluation.subgroups import check_subgroups
+    from survflow.tracking.registry import Registry
+    from survflow.tracking.runs import RunLog
+    from survflow.training.questions import choose_questions
+
+    cohort = Cohort.load(folder)
+    check_subgroups(cohort, config.evaluation)
+    train, test = split_cohort(cohort, config.split)
+    asked = simulation_settings(config).questions if config.has_truth else (config.landmarks, config.horizons)
+    landmarks, horizons = choose_questions(train, *asked, config.model.clock)
+
+    # Where the files lie and what runs the trials do not make it another run.
+    essence = config.model_dump(
+        mode="json", exclude={"data": True, "outcomes": True, "study": {"workers", "scheduler"}}
+    )
+    run = RunLog.open(config.name, digest(folder.name, essence))
+    plan = Plan(
+        config=config,
+        cohort=folder,
+        fingerprint=cohort.fingerprint(),
+        counts=cohort.counts(),
+        landmarks=landmarks,
+        horizons=horizons,
+        run_id=run.run_id,
+        studies=home_folder("studies"),
+        folder=run_folder(config.name, run.run_id),
+        done_before=run.finished and Registry(config.name).version_from(run.run_id) is not None,
+    )
+    write_whole(plan.folder / "plan.json", plan.model_dump_json())
+    if not plan.done_before:
+        if config.split.by != "subject":  # such a rule may sort a later export's subjects otherwise
+            train.outcomes[["subject_id"]].to_parquet(plan.folder / "training_subjects.parquet")
+        logger.info(
+            "Split: %s subjects to train on, %s to test on",
+            *(f"{len(part.outcomes):,}" for part in (train, test)),
+        )
+        essence |= {"landmarks": landmarks, "horizons": horizons} | (
+            {"simulation": None} if config.data else {}
+        )
+        run.describe(essence, {"data_fingerprint": plan.fingerprint, "code_version": code_version()})
+        run.log_text("config.json", config.model_dump_json(indent=1))
+    return plan

@@ -1,0 +1,92 @@
+"""The search, and the model that it ends in."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from survflow.errors import SurvflowError
+from survflow.services.home import home_folder, team_database, whole_folder, write_whole
+from survflow.services.identity import digest
+from survflow.tasks.plan import Plan
+from survflow.tasks.step import logger, step
+
+if TYPE_CHECKING:
+    from survflow.training.search import Search
+
+    from survflow.models.card import Trial
+
+
+def study_name(plan: Plan) -> str:
+    config = plan.config
+    identity = digest(plan.cohort.name, config.split, plan.landmarks, plan.horizons, config.model)
+    return config.study.name or f"{config.name}-{identity}"
+
+
+@step
+def open_study(plan: Plan) -> None:
+    """A named study may be given more trials or time, but its trials must all answer one question."""
+    config, name = plan.config, study_name(plan)
+    search = config.model.model_dump(mode="json", exclude={"trials", "budget"})
+    identity = digest(plan.fingerprint, config.split, plan.landmarks, plan.horizons, search)
+    record = home_folder("studies", name) / "identity"
+    if not record.exists():
+        write_whole(record, identity)
+    elif record.read_text() != identity:
+        raise SurvflowError(
+            f"The study {name} was run on other data, or with another split, question or model. "
+            "Only model.trials and model.budget may change; choose another study.name."
+        )
+
+
+@step
+def run_trials(plan: Plan) -> None:
+    """One parallel worker's share of the study."""
+    _search(plan).run(shared=True)
+
+
+@step
+def tune(plan: Plan) -> None:
+    """Run what is left of the study, and blend its trials into the model."""
+    from survflow.tracking.runs import RunLog
+
+    run, search = RunLog(plan.run_id), _search(plan)
+    done = len(search.trials())
+    logger.info("Tuning%s", f", going on from {done} finished trials" if done else "")
+    with _progress(search.planned, done) as advance:
+
+        def on_trial(trial: Trial) -> None:
+            run.log_trials(trial)
+            score = trial.state if trial.score is None else f"{trial.state}, score {trial.score:.4f}"
+            logger.info("  trial %d, %s: %s, %.1f s", trial.number, trial.member, score, trial.seconds)
+            advance()
+
+        search.run(on_trial)
+    model = search.model().with_card(split=plan.config.split, fingerprint=plan.fingerprint)
+    run.log_trials(*model.card.trials)
+    run.log_figures({"validation_score": model.card.score})
+    with whole_folder(plan.bundle) as partial:
+        model.save(partial)
+
+
+def _search(plan: Plan) -> Search:
+    from survflow.training.search import Search, Study
+
+    name = study_name(plan)
+    study = Study(name, plan.studies / name, storage=team_database())
+    train, _ = plan.split()
+    return Search(train, plan.config.model, landmarks=plan.landmarks, horizons=plan.horizons, study=study)
+
+
+@contextmanager
+def _progress(planned: int | None, done: int) -> Iterator[Callable[[], None]]:
+    """A bar, where standard error is a terminal."""
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+    console = Console(stderr=True)
+    columns = ("Trials", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+        bar = progress.add_task("", total=planned, completed=done)
+        yield lambda: progress.advance(bar)

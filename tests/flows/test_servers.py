@@ -1,0 +1,51 @@
+"""The commands that go on until they are stopped."""
+
+import signal
+
+import httpx
+import pytest
+
+from survflow.tracking.registry import Registry
+
+pytestmark = pytest.mark.slow
+
+
+def test_a_schedule_fires_and_promotes_a_run_on_better_data(machine, export, quick):
+    options = ["--name=m", "--landmarks=0,2", "--horizons=3", *quick]
+    machine.json("run", *export(machine.folder, poor=True), *options)
+    served = machine.start("serve", "m", "--port=0")
+    served.until("Serving m/1")
+
+    schedule = machine.start("schedule", *export(machine.folder), *options, "--cron=* * * * *")
+    schedule.until("Registered m/2")
+    served.until("Serving m/2")  # it follows the champion
+    assert Registry("m").champion() == 2
+    schedule.process.kill()
+    served.process.kill()
+    machine.assert_no_process_is_left()
+
+    again = machine.start("schedule", *export(machine.folder), *options, "--cron=* * * * *")
+    again.until("nothing is retrained")
+    again.process.send_signal(signal.SIGINT)
+    again.process.wait()
+    machine.assert_no_process_is_left()
+
+
+def test_a_bad_cron_line_is_refused(machine):
+    started = machine.start("schedule", "--cron=every night")
+    started.finish(status=1)
+    assert "--cron takes" in started.log
+
+
+def test_ui_serves_mlflow_and_a_locked_prefect(machine):
+    started = machine.start("ui")
+    mlflow, prefect, password = (started.process.stdout.readline().split()[-1] for _ in range(3))
+    with httpx.Client(timeout=600, follow_redirects=True, headers={"accept": "text/html"}) as client:
+        assert "MLflow" in client.get(mlflow).text
+        assert "Prefect" in client.get(prefect).text
+        count = f"{prefect}/api/flow_runs/count"
+        assert client.post(count).status_code == 401
+        assert client.post(count, auth=tuple(password.split(":"))).json() == 0
+    started.process.send_signal(signal.SIGINT)
+    started.finish(status=130)
+    machine.assert_no_process_is_left()
