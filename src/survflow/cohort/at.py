@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from numbers import Real
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..arrays import Floats, Ints
+from ..arrays import Bools, Floats, Ints
 from ..errors import SurvflowError
 from .files import Source, open_table
 from .formats.tabular import dates_by_subject
@@ -34,6 +34,17 @@ class Asked:
     subject: Ints | None = None  # each row's position in `ids`
     index_dates: Floats | None = None  # by id
 
+    @property
+    def moments(self) -> Floats | None:
+        """The times, if they are on the data's own clock."""
+        return None if self.from_origin else self.time
+
+    def for_points(self, count: int) -> Asked:
+        return self if self.time is None else replace(self, time=np.broadcast_to(self.time, count))
+
+    def take(self, points: Bools) -> Asked:
+        return self if self.time is None else replace(self, time=self.time[points])
+
 
 def read_at(at: At, reading: Reading, habits: Habits) -> Asked:
     if at is None:
@@ -48,7 +59,7 @@ def read_at(at: At, reading: Reading, habits: Habits) -> Asked:
             _check_kind(True, reading)
             return Asked(read_times(table, "at").values)
     raise SurvflowError(
-        "`at` must be a landmark, a date, or a table (or an existing file) of `subject_id` and `prediction_time`."
+        "`at` must be a landmark, a date, or a table or existing file of `subject_id` and `prediction_time`."
     )
 
 

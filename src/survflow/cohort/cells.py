@@ -133,7 +133,9 @@ def _decimal_mark(table: Table, column: str, positions: Ints, texts: list[str]) 
     has_comma = any("," in text for text, doubt in zip(texts, doubtful, strict=True) if doubt)
     if not has_comma and table.delimiter in (",", None):
         return "."
-    mark = table.decimal or table.settings.decimal
+    # A point elsewhere may be part of a code: too little to make thousands of commas among semicolons.
+    is_weak = table.decimal == "." and has_comma and table.delimiter == ";"
+    mark = (None if is_weak else table.decimal) or table.settings.decimal
     if mark is None and (has_comma or table.delimiter == ";"):
         fault = "ambiguous, since the mark before the last three digits may be for decimals or for thousands"
         table.refuse(column, np.array(doubtful)[positions], fault, 'Set `cohort.decimal` to "." or ",".')

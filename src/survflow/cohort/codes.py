@@ -33,7 +33,7 @@ _CONCEPT = re.compile(rf"[A-Z_]+//(\d+)(//|{LEVEL_MARK}|$)")
 
 
 def matching(codes: Sequence[str], patterns: Sequence[str]) -> Bools:
-    """Which codes a pattern names: whole, up to a `//` or `=`, with `*` for any text, or by the id in `KIND//id`."""
+    """Which codes are named: whole, up to a `//` or `=`, with `*` for any text, or by the id in KIND//id."""
     if not patterns:
         return np.zeros(len(codes), bool)
     names = set(patterns)

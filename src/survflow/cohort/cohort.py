@@ -38,8 +38,11 @@ class Cohort:
     splits: pd.Series[Any] | None = None  # the names that a MEDS folder gives, by subject
 
     def __repr__(self) -> str:
+        return f"Cohort({', '.join(f'{count:,} {what}' for what, count in self.counts().items())})"
+
+    def counts(self) -> dict[str, int]:
         events = int((self.outcomes.event > 0).sum())
-        return f"Cohort({len(self.outcomes):,} subjects, {len(self.records):,} records, {events:,} events)"
+        return {"subjects": len(self.outcomes), "records": len(self.records), "events": events}
 
     def subset(self, subject_ids: ArrayLike) -> Cohort:
         """The cohort of these subjects alone."""

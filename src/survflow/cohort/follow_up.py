@@ -28,6 +28,8 @@ class FollowUp(NamedTuple):
 def stated_follow_up(stated: Stated, row: Ints, history: History, flow: Flow) -> FollowUp:
     """`row` is each subject's position in `stated`."""
     reading, origins = history.reading, history.origins
+    if reading.settings.declares_an_end:
+        flow.note("the table of outcomes ends follow-up; the declared end is not applied")
     time = stated.time[row]
     entry = None if stated.entry is None else stated.entry[row]
     if reading.dated and not stated.dated:
@@ -40,24 +42,23 @@ def stated_follow_up(stated: Stated, row: Ints, history: History, flow: Flow) ->
         return FollowUp(time * days, stated.event[row], np.zeros(len(row)) if entry is None else entry * days)
     flow.remove("outcome before the origin", history.before_origin(time, origins))
     if entry is None:
-        entry = _entry(history)
+        entry = np.fmax(_entry(history), origins)
     return FollowUp(_since_origin(time, history), stated.event[row], _since_origin(entry, history))
 
 
 def declared_follow_up(history: History, flow: Flow) -> FollowUp:
-    """The first event that falls within observation. At a tie the lowest cause wins, and events beat censoring."""
+    """The first event within observation. At a tie the lowest cause wins, and an event beats censoring."""
     origins = history.origins
     end = _end_of_observation(history)
-    flow.remove("not under observation at or after the origin", ~(end >= origins))
-    events = np.fmin(history.first_events(origins), np.inf)
+    entry = _entry(history)
+    flow.remove("not under observation at or after the origin", ~(end >= origins) | np.isnan(entry))
+    events = np.fmin(history.first_events(), np.inf)
     first = events.min(axis=0)
     is_seen = first <= end
     if unseen := int((flow.kept & np.isfinite(first) & ~is_seen).sum()):
         flow.note(f"{unseen:,} events after the end of observation counted as censored")
     time = _since_origin(np.where(is_seen, first, end), history)
-    return FollowUp(
-        time, np.where(is_seen, events.argmin(axis=0) + 1, 0), _since_origin(_entry(history), history)
-    )
+    return FollowUp(time, np.where(is_seen, events.argmin(axis=0) + 1, 0), _since_origin(entry, history))
 
 
 def _since_origin(time: Floats, history: History) -> Floats:
@@ -65,28 +66,27 @@ def _since_origin(time: Floats, history: History) -> Floats:
 
 
 def _entry(history: History) -> Floats:
-    """Those first seen after an origin that the calendar set had to survive until then to be in the data."""
+    """Those first observed after their origin had to survive until then to be in the data."""
     if history.periods is None and not history.reading.settings.origin_is_on_the_calendar:
         return history.origins
-    return np.fmax(history.observed(history.origins)[0], history.origins)
+    return np.maximum(history.observed()[0], history.origins)
 
 
 def _end_of_observation(history: History) -> Floats:
     settings, origins = history.reading.settings, history.origins
-    declared = settings.export_date is not None or settings.window or settings.censoring_codes
-    if history.periods is None and not declared:
+    if history.periods is None and not settings.declares_an_end:
         raise SurvflowError(
-            "The data does not say when each subject's follow-up ends, and censoring at the last record would "
-            "overstate risk. Set `cohort.export_date`, `cohort.window` or `cohort.censoring_codes`, or give outcomes."
+            "The data does not say when each subject's follow-up ends, and censoring at the last record "
+            "would overstate risk. Set `cohort.export_date`, `cohort.window` or `cohort.censoring_codes`, "
+            "or give a table of outcomes."
         )
-    end = history.observed(origins)[1]
+    end = history.observed()[1]
     if settings.export_date is not None or history.periods is None:
         end = np.minimum(end, _export_time(history))
     if settings.window:
         end = np.minimum(end, _first_lapse(history, history.span(settings.window)))
-    marks = history.ending_with(settings.censoring_codes)
-    marked = marks.take(marks.time >= origins[marks.subject]).earliest(history.subjects)
-    return np.where(marked < end, marked, end)
+    marked = history.first_since_origin(settings.censoring_codes)
+    return np.where(marked < end, np.maximum(marked, origins), end)
 
 
 def _export_time(history: History) -> float:
@@ -107,13 +107,22 @@ def _export_time(history: History) -> float:
 
 
 def _first_lapse(history: History, window: float) -> Floats:
-    """When a whole window first passes with no record, counting from the last one before the origin.
+    """When a whole window first passes with no record.
 
     A later return does not reopen follow-up: only survivors return, so that would understate risk.
     """
-    records = history.records
+    records, origins = history.records, history.origins
     following = np.append(records.time[1:], np.inf)
     following[:-1][records.subject[1:] != records.subject[:-1]] = np.inf
-    lapses = np.flatnonzero(following - records.time > window)
-    lapses = lapses[following[lapses] > history.origins[records.subject[lapses]]]
-    return records.take(lapses).earliest(history.subjects) + window
+    rows = np.flatnonzero(following - records.time > window)
+    subject, start, end = records.subject[rows], records.time[rows], following[rows]
+    if history.reading.settings.origin_is_on_the_calendar:
+        is_lapse = end > origins[subject]
+    else:  # the origin is itself a contact, from which the wait for a first record counts
+        subject = np.append(subject, np.arange(history.subjects))
+        start = np.maximum(np.append(start, origins), origins[subject])
+        end = np.append(end, np.fmin(history.first_seen, np.inf))
+        is_lapse = end - start > window
+    first = np.full(history.subjects, np.nan)
+    np.fmin.at(first, subject[is_lapse], start[is_lapse])
+    return np.asarray(first + window)

@@ -9,12 +9,12 @@ import pandas as pd
 
 from ..arrays import Bools, Floats
 from ..errors import SurvflowError
-from .codes import AGE, DEATH, GIVE_AWAYS, matching
+from .codes import AGE, BIRTH, DEATH, GIVE_AWAYS, matching
 from .flow import Step
 from .formats.extract import Extract, Periods
 from .reading import Reading
 from .records import Records
-from .times import DAY, REST_OF_DAY, YEAR, from_dates
+from .times import DAY, REST_OF_DAY, YEAR, from_dates, midnight
 
 
 @dataclass(frozen=True)
@@ -45,69 +45,66 @@ class History:
     def before_origin(self, time: Floats, origins: Floats) -> Bools:
         """Something dated on the origin's own day is not before it, though it counts from midnight."""
         before: Bools = time < origins
-        if self.reading.dated:
-            before &= time != np.floor(origins / DAY) * DAY
-        return before
+        return before & (time != midnight(origins)) if self.reading.dated else before
 
-    def observed(self, origins: Floats) -> tuple[Floats, Floats]:
+    def observed(self) -> tuple[Floats, Floats]:
         """When each subject's observation starts and ends: in the first period not over by their origin."""
         if self.periods is None:
             return self.first_seen, np.full(self.subjects, np.inf)
         subject, start, end = self.periods
         end = end + REST_OF_DAY * self.reading.mixed_precision
         first, last = np.full((2, self.subjects), np.nan)
-        is_open = end >= origins[subject]
+        is_open = end >= self.origins[subject]
         np.fmin.at(first, subject[is_open], start[is_open])
         np.fmin.at(last, subject[is_open], end[is_open])
         return first, last
 
-    def ending_with(self, patterns: tuple[str, ...]) -> Records:
-        return self.endings.take(
-            matching(self.endings.codes, self.reading.family(patterns))[self.endings.code]
-        )
+    def first_since_origin(self, patterns: tuple[str, ...]) -> Floats:
+        """When each subject first has one of these ending codes, from the origin on."""
+        events = _occurrences(self.endings, self.reading.family(patterns))
+        events = events.take(~self.before_origin(events.time, self.origins[events.subject]))
+        return events.earliest(self.subjects)
 
-    def first_events(self, origins: Floats) -> Floats:
-        """(causes, subjects): when each cause first ends follow-up. An undeclared death is the last cause."""
+    def first_events(self) -> Floats:
+        """(causes, subjects): when each cause first occurs. An undeclared death is the last cause."""
         settings = self.reading.settings
-        times = []
-        for patterns in (settings.outcome_codes or (DEATH,), *settings.competing_codes):
-            events = self.ending_with(patterns)
-            times.append(events.take(~self.before_origin(events.time, origins[events.subject])))
-        return np.array([events.earliest(self.subjects) for events in (*times, self.ending_with((DEATH,)))])
+        causes = (settings.outcome_codes or (DEATH,), *settings.competing_codes, (DEATH,))
+        return np.array([self.first_since_origin(patterns) for patterns in causes])
 
-    def exclusions(self, origins: Floats) -> dict[str, Bools]:
+    def exclusions(self) -> dict[str, Bools]:
         """Who is outside the cohort, by rule, judged on what was known at their origin."""
         settings = self.reading.settings
         rules = {}
         if len(self.endings):
-            rules["died before the origin"] = self._had((DEATH,), origins)
+            rules["died before the origin"] = self._had((DEATH,))
             if settings.exclude_prior_outcome:
-                rules["had the outcome before the origin"] = self._had(settings.outcome_codes, origins)
+                rules["had the outcome before the origin"] = self._had(settings.outcome_codes)
         if settings.min_history:
-            enough = origins - self.observed(origins)[0] >= self.span(settings.min_history)
+            enough = self.origins - self.observed()[0] >= self.span(settings.min_history)
             rules["too little history before the origin"] = ~enough
         return rules
 
-    def _had(self, patterns: tuple[str, ...], origins: Floats) -> Bools:
-        events = self.ending_with(patterns)
-        undated = replace(events, time=np.fmax(events.time, -np.inf))  # a static fact was so from the start
-        return self.before_origin(undated.earliest(self.subjects), origins)
+    def _had(self, patterns: tuple[str, ...]) -> Bools:
+        events = _occurrences(self.endings, self.reading.family(patterns))
+        events = replace(events, time=np.fmax(events.time, -np.inf))  # a static fact was always so
+        return self.before_origin(events.earliest(self.subjects), self.origins)
 
-    def from_origins(self, records: Records, origins: Floats, births: Floats) -> Records:
-        """Ordered records with their times counted from the origins, and with ages filled in."""
-        if origins.any() or self.reading.dated:
-            time = records.time - origins[records.subject]
+    def from_origins(self) -> Records:
+        """The records with their times counted from the origins, and with ages filled in."""
+        records = self.records
+        if self.reading.dated or self.origins.any():
+            time = records.time - self.origins[records.subject]
             time /= self.unit
             records = replace(records, time=time)
-        if not np.isnan(births).all():
-            rows = np.flatnonzero(records.code == records.codes.index(AGE))
-            rows = rows[np.isnan(records.value[rows])]
-            value = records.value.copy()
-            value[rows] = ((origins - births) / YEAR)[records.subject[rows]]
-            records = replace(records, value=value)
-            if len(unborn := rows[~(value[rows] > -DAY / YEAR)]):
-                records = records.take(np.delete(np.arange(len(records)), unborn))
-        return records
+        if not self.reading.dated or AGE not in records.codes:
+            return records
+        rows = np.flatnonzero(records.code == records.codes.index(AGE))
+        rows = rows[np.isnan(records.value[rows])]
+        value = records.value.copy()
+        value[rows] = ((self.origins - self.births) / YEAR)[records.subject[rows]]
+        has_age = np.ones(len(records), bool)
+        has_age[rows] = value[rows] > -DAY / YEAR
+        return replace(records, value=value).take(has_age)
 
     def in_visits(self, records: Records) -> Records:
         """Move each record to the end of its window of `resolution`, so that none is seen early."""
@@ -115,66 +112,85 @@ class History:
         if not resolution:
             return records
         windows = np.ceil(np.round(records.time / resolution, 9))
-        return replace(records, time=np.round(windows * resolution, 12) + 0.0).in_order()
+        return replace(records, time=np.round(windows * resolution, 12) + 0.0).in_order()  # + 0.0: never -0.0
 
 
 def take_history(extract: Extract, reading: Reading) -> History:
     settings, records, subjects = reading.settings, extract.records, len(extract.ids)
-    endings_named = reading.family((DEATH, *settings.ending_codes))
-    is_ending = matching(records.codes, endings_named)
-    is_birth = matching(records.codes, settings.birth_codes if reading.dated else ())
     happened = records if extract.happened is None else replace(records, time=extract.happened)
-    endings, births = (happened.take(marks[records.code]) for marks in (is_ending, is_birth))
-
+    endings = _occurrences(happened, reading.family((DEATH, *settings.ending_codes)))
     if reading.mixed_precision and extract.day_only is not None:
         records = replace(records, time=records.time + REST_OF_DAY * extract.day_only)
-    origin_records = records.take(
-        matching(records.codes, reading.family(settings.origin_codes))[records.code]
-    )
-    if len(births):
-        records = _with_ages_for_births(records, is_birth)
-
-    steps = list(extract.steps)
-    counts = np.bincount(records.code, minlength=len(records.codes))
-    is_feature = np.ones(len(records.codes), bool)
-    for rule, marks in (
-        ("records of an outcome, which are never features", matching(records.codes, endings_named)),
-        ("records that give the outcome away", matching(records.codes, GIVE_AWAYS)),
-        ("records left out as asked", matching(records.codes, reading.family(settings.leave_out))),
-    ):
-        if removed := int(counts[marks & is_feature].sum()):
-            steps.append(Step(rule=rule, records=removed))
-        is_feature &= ~marks
-    features = records.in_order(None if is_feature.all() else is_feature[records.code])
-    if repeats := int(counts[is_feature].sum()) - len(features):
-        steps.append(Step(rule="repeated records", records=repeats))
-
-    born, first_seen = births.earliest(subjects), features.earliest(subjects)
-    origins = _declared_origins(reading, origin_records.earliest(subjects), born, first_seen)
+    first_coded = _occurrences(records, reading.family(settings.origin_codes)).earliest(subjects)
+    records, births = _with_ages(records, happened, extract, reading)
+    features, steps = _features(records, reading)
+    first_seen = features.earliest(subjects)
+    origins = _origins(reading, first_coded, births, first_seen)
     if reading.dated and (index_dates := extract.index_dates) is not None:
         origins = index_dates if reading.indexed else np.where(np.isnan(index_dates), origins, index_dates)
     periods = extract.periods if settings.observation_periods else None
-    return History(reading, features, endings, born, first_seen, origins, periods, steps)
+    return History(reading, features, endings, births, first_seen, origins, periods, extract.steps + steps)
 
 
-def _with_ages_for_births(records: Records, is_birth: Bools) -> Records:
-    """A birth becomes a static age, whose value waits for the origin."""
-    rows = is_birth[records.code]
-    codes = [AGE if marked else code for code, marked in zip(records.codes, is_birth, strict=True)]
-    time, value = np.where(rows, np.nan, records.time), np.where(rows, np.nan, records.value)
-    return Records.join([Records(records.subject, time, records.code, value, codes)])
+def _occurrences(records: Records, patterns: tuple[str, ...]) -> Records:
+    """The records with these codes, but for those that say no, as a wide table's 0 or `mi=no` does."""
+    named = matching(records.codes, patterns)
+    for i in np.flatnonzero(named):
+        named[i] = not records.codes[i].casefold().endswith(("=no", "=n", "=false", "=0"))
+    found = records.take(np.flatnonzero(named[records.code]) if named.any() else np.empty(0, int))
+    return found.take(found.value != 0)
 
 
-def _declared_origins(reading: Reading, first_coded: Floats, births: Floats, first_seen: Floats) -> Floats:
+def _with_ages(
+    records: Records, happened: Records, extract: Extract, reading: Reading
+) -> tuple[Records, Floats]:
+    """Births become static ages, whose values wait for the origin. Also gives each subject's birth."""
+    births, parts = np.full(len(extract.ids), np.nan), []
+    is_birth = matching(records.codes, (BIRTH, *reading.settings.birth_codes) if reading.dated else ())
+    if is_birth.any():
+        rows = np.flatnonzero(is_birth[records.code])
+        births = happened.take(rows).earliest(len(births))
+        time, value = records.time.copy(), records.value.copy()
+        time[rows] = value[rows] = np.nan
+        codes = [AGE if marked else code for code, marked in zip(records.codes, is_birth, strict=True)]
+        parts = [replace(records, time=time, value=value, codes=codes)]
+    if extract.birth_dates is not None and (reading.dated or extract.index_dates is not None):
+        births = np.fmin(births, extract.birth_dates)
+        known = np.nan if reading.dated or extract.index_dates is None else extract.index_dates
+        ages = (known - births) / YEAR
+        born = np.flatnonzero(~np.isnan(births if reading.dated else ages))
+        stated = Records(born, np.full(len(born), np.nan), np.zeros_like(born), ages[born], [AGE])
+        parts = [*(parts or [records]), stated]
+    return Records.join(parts) if parts else records, births
+
+
+def _features(records: Records, reading: Reading) -> tuple[Records, list[Step]]:
+    """What a model may see, in order; and how many records each rule kept from it."""
+    settings = reading.settings
+    rules = {
+        "records of an outcome, which are never features": (DEATH, *settings.ending_codes),
+        "records that give the outcome away": GIVE_AWAYS,
+        "records left out as asked": settings.leave_out,
+    }
+    counts = np.bincount(records.code, minlength=len(records.codes))
+    is_feature, removed = np.ones(len(counts), bool), {}
+    for rule, patterns in rules.items():
+        named = matching(records.codes, reading.family(patterns))
+        removed[rule] = int(counts[named & is_feature].sum())
+        is_feature &= ~named
+    features = records.in_order(None if is_feature.all() else is_feature[records.code])
+    removed["repeated records"] = int(counts[is_feature].sum()) - len(features)
+    return features, [Step(rule=rule, records=count) for rule, count in removed.items() if count]
+
+
+def _origins(reading: Reading, first_coded: Floats, births: Floats, first_seen: Floats) -> Floats:
     settings = reading.settings
     if settings.origin_codes:
         return first_coded
     if not settings.origin_is_on_the_calendar:
         return first_seen if reading.dated else np.zeros(len(births))
     if not reading.dated:
-        raise SurvflowError(
-            "`cohort.origin_age` and `cohort.origin_date` need dates, but the times are numbers."
-        )
+        raise SurvflowError("`cohort.origin_age` and `cohort.origin_date` need dates, not numeric times.")
     if settings.origin_age is not None:
-        return births + np.round(settings.origin_age * YEAR / DAY) * DAY
+        return births + round(settings.origin_age * YEAR / DAY) * DAY
     return np.repeat(from_dates(pd.DatetimeIndex([settings.origin_date])), len(births))

@@ -8,5 +8,5 @@ LIMITS = {"records": 500_000_000, "codes": 2_000_000, "columns": 50_000, "visits
 def check_size(what: str, count: int, source: str = "The data") -> None:
     if count > LIMITS[what]:
         raise SurvflowError(
-            f"{source} has more {what} than the limit of {LIMITS[what]:,}. Export less, or at a coarser grain."
+            f"{source} has more {what} than the limit of {LIMITS[what]:,}. Export less of it."
         )

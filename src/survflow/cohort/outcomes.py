@@ -11,11 +11,14 @@ import pandas as pd
 from ..arrays import Floats, Ints
 from ..errors import SurvflowError
 from .cells import read_events
+from .codes import DEATH, matching
 from .flow import Step
+from .formats.extract import Extract
 from .formats.tabular import dates_by_subject
 from .ids import read_ids
+from .settings import DataSettings
 from .table import Table
-from .times import DAY, Times, read_times
+from .times import Times, midnight, read_times
 
 _FILL = "Fill it in, or remove the row."
 
@@ -33,16 +36,33 @@ class Stated:
     steps: list[Step]
 
 
-def read_outcomes(table: Table, *, holds_records: bool = False) -> Stated:
+def stated_outcomes(extract: Extract, outcomes: Table | None, settings: DataSettings) -> Stated | None:
+    """The outcomes that a table gives; None where they are to be found among the records."""
+    table = extract.table
+    if outcomes is not None:
+        return read_outcomes(outcomes)
+    if table is None or settings.outcome_codes:
+        return None
+    if extract.format == "start_stop":
+        return read_start_stop(table)
+    if table.find("event"):
+        return read_outcomes(table, holds_visits=extract.format != "subjects")
+    if matching(extract.records.codes, [DEATH]).any():
+        return None
+    raise SurvflowError(
+        f"{table.name} has no column `event`, and no outcomes were given. Give a table of outcomes, name the "
+        "columns in `cohort.columns.duration` and `cohort.columns.event`, or declare `cohort.outcome_codes`."
+    )
+
+
+def read_outcomes(table: Table, *, holds_visits: bool = False) -> Stated:
     """Rows that repeat an outcome count once; rows that disagree are refused."""
     subject, ids = _subjects(table)
     time_column, event_column = table.require("duration", "time"), table.require("event")
     times, event = _filled_times(table, time_column), read_events(table, event_column)
     time, dated = times.values, bool(times.dated)
     index_dates = dates_by_subject(table, "index_date", subject, len(ids))
-    origin = (
-        0.0 if not dated else np.nan if index_dates is None else np.floor(index_dates[subject] / DAY) * DAY
-    )
+    origin = 0.0 if not dated else np.nan if index_dates is None else midnight(index_dates[subject])
     remedy = "Correct it, or remove the subject."
     table.check(time_column, time < origin, "a negative time: the outcome precedes the origin", remedy)
     columns: dict[str, Any] = {time_column: time, event_column: event}
@@ -52,14 +72,14 @@ def read_outcomes(table: Table, *, holds_records: bool = False) -> Stated:
         table.check(entry_column, entry > time, "entry comes after the outcome", remedy)
 
     first = np.unique(subject, return_index=True)[1]
+    remedy = "Keep one outcome for each subject."
+    if holds_visits:
+        remedy += " If the rows are visits, give the outcomes apart, or name `cohort.columns.duration`."
     for column, values in columns.items():
-        remedy = "Keep one outcome for each subject." + holds_records * (
-            " If these rows are visits, give the outcomes in a table of their own, or name `cohort.columns.duration`."
-        )
         table.check(
             column, values != values[first][subject], "a duplicate subject with another outcome", remedy
         )
-    repeats = 0 if holds_records else len(table) - len(ids)
+    repeats = 0 if holds_visits else len(table) - len(ids)
     steps = [Step(rule=f"{repeats:,} duplicate outcome rows counted once")] if repeats else []
     return Stated(
         ids, time[first], event[first], None if entry is None else entry[first], dated, index_dates, steps

@@ -18,7 +18,7 @@ from .formats.extract import Extract
 from .formats.recognise import read_extract
 from .history import History, take_history
 from .ids import locate, read_ids
-from .reading import Reading
+from .reading import DAYS_IN, Reading
 from .records import Records
 from .table import Habits
 from .times import DAY, from_dates, read_times, to_dates
@@ -28,8 +28,8 @@ class Queries(NamedTuple):
     """records: as in a `Cohort`, but not cut at any outcome.
 
     points: `subject_id`, which finds the point's records; `time`, from the origin; and for users to see,
-    `given_id`, `prediction_time` and `landmark` (NaN at a last visit). The two ids are equal unless a subject is
-    asked about both before and after their first record, which gives them two origins.
+    `given_id`, `prediction_time` and `landmark` (NaN at a last visit). The two ids are equal, unless a
+    subject is asked about before their first record, which gives that point an origin of its own.
     """
 
     records: pd.DataFrame
@@ -43,135 +43,108 @@ def read_queries(data: Source | Cohort, at: At, reading: Reading) -> Queries:
         return _from_cohort(data, asked, reading)
     extract = read_extract(data, reading.settings, habits, reading)
     reading.check_clock(extract.dated)
-    extract, subject = _with_asked_subjects(extract, asked)
+    extract = _of_asked_subjects(extract, asked)
     reading.check_index_dates(extract.index_dates is not None)
     history = take_history(extract, reading)
-    records, origins, births, keys = history.records, history.origins, history.births, extract.ids
 
-    # A subject with no record yet has their origin now, whatever their later records say.
-    moment = None if asked.time is None or asked.from_origin else np.broadcast_to(asked.time, subject.shape)
-    is_new = _floating_origins(extract, reading)[subject]
-    is_new &= np.isnan(origins[subject]) if moment is None else ~(origins[subject] <= moment)
-    is_scored = _scored(history, subject, moment, asked, is_new)
-    subject, is_new, moment = (
-        subject[is_scored],
-        is_new[is_scored],
-        None if moment is None else moment[is_scored],
-    )
-    given_ids, own = extract.ids.take(subject), subject
-    if moment is not None and is_new.any():
-        records, subject = _with_copies(records, subject, is_new, history.subjects)
-        origins, births = np.append(origins, moment[is_new]), np.append(births, births[own[is_new]])
-        keys = pd.RangeIndex(len(origins))
-    records = history.in_visits(history.from_origins(records, origins, births))
+    subject = np.arange(history.subjects) if asked.subject is None else asked.subject
+    asked = asked.for_points(len(subject))
+    is_new = _awaiting_origin(extract, history, subject, asked)
+    is_scored = _scored(history, subject, asked, is_new)
+    subject, is_new, asked = subject[is_scored], is_new[is_scored], asked.take(is_scored)
+    keys, given_ids = extract.ids, extract.ids.take(subject)
+    if asked.moments is not None and is_new.any():
+        history, subject = _starting_afresh(history, subject, is_new, asked.moments)
+        keys = pd.RangeIndex(history.subjects)
 
-    if moment is not None:
-        time = (moment - origins[subject]) / history.unit
-    elif asked.time is not None:
-        time = np.broadcast_to(asked.time, is_scored.shape)[is_scored]
-    else:
-        time = records.latest(len(keys))[subject]
-        time = np.where(np.isnan(time), _entries(extract, history)[own], time)
-        time = np.maximum(time, 0.0)
-    points = _points(keys.take(subject), given_ids, time, origins[subject], moment, asked, reading)
+    records = history.in_visits(history.from_origins())
+    last_visits = None
+    if asked.time is None:
+        latest = records.latest(history.subjects)
+        last_visits = np.where(np.isnan(latest), _entries(extract, history), latest)[subject]
+    points = _points(keys.take(subject), given_ids, history.origins[subject], last_visits, asked, reading)
     return Queries(records.to_frame(keys), points)
 
 
-def _locate_asked(asked_ids: pd.Index[Any], ids: pd.Index[Any]) -> Ints:
-    position = locate(ids, asked_ids)
-    if len(ids) and (position < 0).all():
+def _check_some_match(position: Ints, asked_ids: pd.Index[Any]) -> None:
+    if len(position) and (position < 0).all():
         raise SurvflowError(
-            f"None of the {len(asked_ids):,} subject ids in `at` matches any of the data's {len(ids):,}. Check that "
-            "both use the same ids; to score only subjects with no records, give data with no rows."
+            f"None of the {len(asked_ids):,} subject ids in `at` matches an id in the data. Check that both "
+            "use the same ids; to score only subjects with no records, give data with no rows."
         )
-    return position
 
 
-def _with_asked_subjects(extract: Extract, asked: Asked) -> tuple[Extract, Ints]:
-    """The extract of the subjects in `at`, under the ids given there; and the subject of each point."""
-    if asked.ids is None or asked.subject is None:
-        if not len(extract.ids):
-            raise SurvflowError(
-                "The data is empty, so there is nothing to predict. Name the subjects in `at`."
-            )
-        return extract, np.arange(len(extract.ids))
-    position = _locate_asked(asked.ids, extract.ids)
-    index_dates = asked.index_dates
-    if extract.index_dates is not None:
-        own = np.full(len(asked.ids), np.nan)
-        own[position[position >= 0]] = extract.index_dates[position >= 0]
-        index_dates = own if index_dates is None else np.where(np.isnan(index_dates), own, index_dates)
-    subject, periods = position[extract.records.subject], extract.periods
-    rows = subject >= 0
-    if periods is not None:
-        wanted = position[periods.subject] >= 0
-        periods = type(periods)(position[periods.subject][wanted], periods.start[wanted], periods.end[wanted])
-    extract = replace(
-        extract,
-        ids=asked.ids,
-        records=replace(extract.records, subject=subject).take(rows),
-        happened=None if extract.happened is None else extract.happened[rows],
-        day_only=None if extract.day_only is None else extract.day_only[rows],
-        index_dates=index_dates,
-        periods=periods,
-    )
-    return extract, asked.subject
-
-
-def _floating_origins(extract: Extract, reading: Reading) -> Bools:
-    """Whose origin is simply their first record."""
-    settings = reading.settings
-    declared = settings.origin_codes or settings.origin_is_on_the_calendar or reading.indexed
-    if declared or not reading.dated:
-        return np.zeros(len(extract.ids), bool)
-    return np.ones(len(extract.ids), bool) if extract.index_dates is None else np.isnan(extract.index_dates)
-
-
-def _scored(history: History, subject: Ints, moment: Floats | None, asked: Asked, is_new: Bools) -> Bools:
-    """Which points the question covers. A subject whom a table names is scored, or the call is refused."""
-    origins = history.origins
-    no_origin = np.isnan(origins[subject])
-    if moment is not None and history.reading.settings.origin_codes:
-        no_origin |= origins[subject] > moment
-    rules = {"no origin yet": no_origin & ~is_new}
+def _of_asked_subjects(extract: Extract, asked: Asked) -> Extract:
+    """The extract of the subjects in `at`, under the ids given there."""
     if asked.ids is None:
-        if history.reading.dated and moment is not None:
-            rules["no origin yet"] |= (origins[subject] > moment) & ~is_new
-        rules |= {rule: subjects[subject] & ~is_new for rule, subjects in history.exclusions(origins).items()}
+        if not len(extract.ids):
+            raise SurvflowError("The data is empty, so there is nothing to predict. Name subjects in `at`.")
+        return extract
+    position = locate(extract.ids, asked.ids)
+    _check_some_match(position, asked.ids)
+    extract = extract.with_subjects(asked.ids, position)
+    if asked.index_dates is None:
+        return extract
+    own = np.nan if extract.index_dates is None else extract.index_dates
+    return replace(extract, index_dates=np.where(np.isnan(asked.index_dates), own, asked.index_dates))
+
+
+def _awaiting_origin(extract: Extract, history: History, subject: Ints, asked: Asked) -> Bools:
+    """The points that come before the first record, where that record is to be the origin."""
+    reading, settings = history.reading, history.reading.settings
+    if not reading.dated or reading.indexed or settings.origin_codes or settings.origin_is_on_the_calendar:
+        return np.zeros(len(subject), bool)
+    is_new = ~(history.origins[subject] <= (np.inf if asked.moments is None else asked.moments))
+    return is_new if extract.index_dates is None else is_new & np.isnan(extract.index_dates[subject])
+
+
+def _scored(history: History, subject: Ints, asked: Asked, is_new: Bools) -> Bools:
+    """Which points the question covers. A subject whom a table names is scored, or the call is refused."""
+    origins, moments = history.origins[subject], asked.moments
+    no_origin = np.isnan(origins)
+    is_named = asked.ids is not None
+    if moments is not None and (history.reading.settings.origin_codes or not is_named):
+        no_origin |= origins > moments
+    rules = {"no origin yet": no_origin & ~is_new}
+    if not is_named:
+        rules |= {rule: subjects & ~is_new for rule, subjects in history.exclusions().items()}
         if len(history.endings):
-            now = (
-                np.inf
-                if asked.time is None
-                else origins + asked.time * history.unit
-                if moment is None
-                else moment
-            )
-            rules["outcome already reached"] = (history.first_events(origins) <= now).any(axis=0)
+            now = np.inf if asked.time is None else origins + asked.time * history.unit
+            reached = history.first_events() <= (now if moments is None else moments)
+            rules["outcome already reached"] = np.asarray(reached.any(axis=0))
     scored, counts = np.ones(len(subject), bool), []
     for rule, points in rules.items():
         if count := int((points & scored).sum()):
             counts.append(f"{rule}: {count:,}")
         scored &= ~points
-    if counts and (asked.ids is not None or not scored.any()):
+    if counts and (is_named or not scored.any()):
         raise SurvflowError(
-            f"Some subjects cannot be scored ({'; '.join(counts)}). If the data does not reach back to their "
-            "origins, add the column `index_date` to it or to `at`."
+            f"Subjects outside the model's cohort cannot be scored ({'; '.join(counts)}). If the data does "
+            "not reach back to their origins, add the column `index_date` to it or to `at`."
         )
     if counts:
         log.warning("Subjects outside the model's cohort are not scored (%s).", "; ".join(counts))
     return scored
 
 
-def _with_copies(records: Records, subject: Ints, is_new: Bools, subjects: int) -> tuple[Records, Ints]:
-    """A subject of its own for each new point, holding only the static facts."""
-    facts = records.take(np.isnan(records.time))
-    first, last = (np.searchsorted(facts.subject, subject[is_new], side) for side in ("left", "right"))
-    counts, copy = last - first, subjects + np.arange(is_new.sum())
+def _starting_afresh(history: History, subject: Ints, is_new: Bools, moments: Floats) -> tuple[History, Ints]:
+    """Give each new point a subject of its own, with static facts only and the origin at that moment.
+
+    Counting from the subject's real first record would let the future into the prediction.
+    """
+    originals, copies = subject[is_new], history.subjects + np.arange(is_new.sum())
+    facts = history.records.take(np.isnan(history.records.time))
+    first, counts = np.searchsorted(facts.subject, originals), facts.counts(history.subjects)[originals]
     rows = np.arange(counts.sum()) + np.repeat(first - (np.cumsum(counts) - counts), counts)
-    copies = replace(facts.take(rows), subject=np.repeat(copy, counts))
     subject = subject.copy()
-    subject[is_new] = copy
-    return Records.join([records, copies]), subject
+    subject[is_new] = copies
+    history = replace(
+        history,
+        records=Records.join([history.records, replace(facts.take(rows), subject=np.repeat(copies, counts))]),
+        origins=np.append(history.origins, moments[is_new]),
+        births=np.append(history.births, history.births[originals]),
+    )
+    return history, subject
 
 
 def _entries(extract: Extract, history: History) -> Floats:
@@ -180,57 +153,58 @@ def _entries(extract: Extract, history: History) -> Floats:
     if table is not None and (column := table.find("entry")):
         subject, ids = read_ids(table, table.require("subject_id"))
         times, position = read_times(table, column), locate(ids, extract.ids)[subject]
-        values = (times.values - history.origins[position]) / DAY if times.dated else times.values
+        unit = DAYS_IN[history.reading.settings.duration_unit or "d"] if history.reading.dated else 1.0
+        values = (times.values - history.origins[position]) / DAY if times.dated else times.values * unit
         np.fmax.at(entries, position[position >= 0], values[position >= 0])
     return entries
 
 
 def _from_cohort(cohort: Cohort, asked: Asked, reading: Reading) -> Queries:
     reading.check_clock(cohort.reading.dated)
-    ids = pd.Index(cohort.outcomes.subject_id)
-    keys = given_ids = ids
+    keys = given_ids = ids = pd.Index(cohort.outcomes.subject_id)
     if asked.ids is not None and asked.subject is not None:
-        _locate_asked(asked.ids, ids)
         position = locate(asked.ids, ids)
-        if (position < 0).any():
-            raise SurvflowError(
-                f"{(position < 0).sum():,} subjects in `at` are not in the cohort. Give the raw data."
-            )
-        keys, given_ids = ids.take(position[asked.subject]), asked.ids.take(asked.subject)
+        _check_some_match(position, asked.ids)
+        keys = given_ids = asked.ids.take(asked.subject)
+        if (asked.ids.dtype.kind in "iu") != (ids.dtype.kind in "iu"):
+            if (position < 0).any():
+                raise SurvflowError("`at` and the cohort must both have their ids as text, or as integers.")
+            keys = ids.take(position[asked.subject])
     origins = np.full(len(keys), np.nan if reading.dated else 0.0)
     if cohort.origins is not None:
         origins = from_dates(pd.DatetimeIndex(cohort.origins.reindex(keys)))
-    moment = None
+    asked, last_visits = asked.for_points(len(keys)), None
+    if asked.moments is not None:
+        origins = np.where(np.isnan(origins), asked.moments, origins)
     if asked.time is None:
-        time = cohort.records.groupby("subject_id").time.max().reindex(ids)
-        entry = cohort.outcomes.entry.to_numpy() if "entry" in cohort.outcomes else 0.0
-        times = np.maximum(time.where(time.notna(), entry).reindex(keys).to_numpy(), 0.0)
-    elif asked.from_origin:
-        times = np.broadcast_to(asked.time, len(keys))
-    else:
-        moment = np.broadcast_to(asked.time, len(keys))
-        times = (moment - origins) / (DAY if reading.dated else 1.0)
-    return Queries(cohort.records, _points(keys, given_ids, times, origins, moment, asked, reading))
+        latest = cohort.records.groupby("subject_id").time.max().reindex(ids)
+        entries = cohort.outcomes.entry.to_numpy() if "entry" in cohort.outcomes else 0.0
+        last_visits = latest.where(latest.notna(), entries).reindex(keys).to_numpy()
+    return Queries(cohort.records, _points(keys, given_ids, origins, last_visits, asked, reading))
 
 
 def _points(
     keys: pd.Index[Any],
     given_ids: pd.Index[Any],
-    time: Floats,
     origins: Floats,
-    moment: Floats | None,
+    last_visits: Floats | None,
     asked: Asked,
     reading: Reading,
 ) -> pd.DataFrame:
-    shown: Any = origins + time * (DAY if reading.dated else 1.0) if moment is None else moment
-    if reading.dated:
+    unit, moments = DAY if reading.dated else 1.0, asked.moments
+    time: Any = asked.time if moments is None else (moments - origins) / unit
+    if last_visits is not None:
+        time = np.fmax(last_visits, 0.0)
+    shown: Any = origins + time * unit if moments is None else moments
+    if reading.dated:  # a table's times come back as the kind that it gave
         shown = time if asked.from_origin and asked.ids is not None else to_dates(shown)
-    landmark = np.full(len(time), np.nan) if asked.time is None else time
-    columns = {
-        "subject_id": keys,
-        "time": time,
-        "given_id": given_ids,
-        "prediction_time": shown,
-        "landmark": landmark,
-    }
-    return pd.DataFrame(columns)
+    landmark = time if last_visits is None else np.full(len(time), np.nan)
+    return pd.DataFrame(
+        {
+            "subject_id": keys,
+            "time": time,
+            "given_id": given_ids,
+            "prediction_time": shown,
+            "landmark": landmark,
+        }
+    )

@@ -7,6 +7,8 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
+from pydantic import Field
+
 from ..errors import SurvflowError
 from ..settings import Settings
 from .settings import DataSettings, Format
@@ -16,9 +18,14 @@ Kind = Literal["number", "level"]
 DAYS_IN = {"h": 1 / 24, "d": 1.0, "w": 7.0, "mo": 365.25 / 12, "y": 365.25}
 SPAN = re.compile(rf"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*({'|'.join(DAYS_IN)})?\s*", re.IGNORECASE)
 _QUESTION = {
-    "origin_codes", "origin_age", "origin_date", "outcome_codes", "competing_codes", "event_labels", "duration_unit",
-    "window", "censoring_codes", "observation_periods", "min_history", "exclude_prior_outcome",
+    "origin_codes", "origin_age", "origin_date", "outcome_codes", "competing_codes", "event_labels",
+    "duration_unit", "window", "censoring_codes", "observation_periods", "min_history",
+    "exclude_prior_outcome",
 }  # fmt: skip
+
+
+def with_descendants(patterns: Sequence[str], descendants: dict[str, tuple[str, ...]]) -> tuple[str, ...]:
+    return tuple(code for name in patterns for code in (name, *descendants.get(name, ())))
 
 
 class Reading(Settings):
@@ -27,18 +34,20 @@ class Reading(Settings):
     dated: bool = False  # the raw times were dates, and a cohort's times are days
     format: Format = "long"
     settings: DataSettings = DataSettings()
-    descendants: dict[str, tuple[str, ...]] = {}  # of the declared codes, by an OMOP vocabulary
-    kinds: dict[str, Kind] = {}  # of a wide table's feature columns
+    descendants: dict[str, tuple[str, ...]] = Field(
+        default={}
+    )  # of the declared codes, by an OMOP vocabulary
+    kinds: dict[str, Kind] = Field(default={})  # of a wide table's feature columns
+    valued: bool = False  # the long records had numeric values
     indexed: bool = False  # the origins came from a column of index dates
     mixed_precision: bool = False  # plain dates stood among timestamps, so they count from the day's end
     day_first: bool | None = None  # what the dates showed, for an extract too small to show it
 
     def family(self, patterns: Sequence[str]) -> tuple[str, ...]:
-        """Declared codes with their descendants."""
-        return tuple(code for name in patterns for code in (name, *self.descendants.get(name, ())))
+        return with_descendants(patterns, self.descendants)
 
     def same_question(self, other: Reading) -> bool:
-        """Whether the two define the same origins, outcomes and subjects, so that their risks can be compared."""
+        """Whether both define the same subjects, origins and outcomes, so that risks can be compared."""
         mine, theirs = (
             (side.dated, side.indexed, side.settings.model_dump(include=_QUESTION)) for side in (self, other)
         )
@@ -67,6 +76,6 @@ class Reading(Settings):
         number, unit = parts.groups()
         if unit and not self.dated:
             raise SurvflowError(
-                f"{value} carries a unit, but this data's times are plain numbers. Give a number in their unit."
+                f"{value} carries a unit, but the data's times are numbers. Give a number in their unit."
             )
         return float(number) * (DAYS_IN[unit.lower()] if unit else 1.0)

@@ -47,6 +47,10 @@ class Records:
             return self
         return Records(self.subject[rows], self.time[rows], self.code[rows], self.value[rows], self.codes)
 
+    def counts(self, subjects: int) -> Ints:
+        """How many records each subject has, once the records are in order."""
+        return np.diff(np.searchsorted(self.subject, np.arange(subjects + 1, dtype=self.subject.dtype)))
+
     def earliest(self, subjects: int) -> Floats:
         """Each subject's first time, or NaN."""
         first = np.full(subjects, np.nan)
@@ -61,7 +65,7 @@ class Records:
 
         The result does not depend on the order in which the rows came.
         """
-        rows = np.arange(len(self)) if wanted is None else np.flatnonzero(wanted)
+        rows: Ints = np.arange(len(self)) if wanted is None else np.flatnonzero(wanted)
         rows, key = self._by_visit(rows)
         key *= len(self.codes)
         key += self.code[rows]

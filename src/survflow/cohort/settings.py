@@ -6,7 +6,7 @@ from datetime import date
 from itertools import chain
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, NonNegativeFloat, NonNegativeInt, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, model_validator
 
 from ..settings import Settings
 
@@ -62,14 +62,14 @@ class DataSettings(Settings):
     day_first: bool | None = None
     missing: Texts = ()  # further spellings of an empty cell
     categorical: Texts = ()  # columns whose values are levels, whatever they look like
-    event_labels: Annotated[dict[str, NonNegativeInt], BeforeValidator(_with_text_keys)] = {}
+    event_labels: Annotated[dict[str, NonNegativeInt], BeforeValidator(_with_text_keys)] = Field(default={})
     duration_unit: Literal["h", "d", "w", "mo", "y"] | None = None  # of numeric outcomes beside dates
 
     # The origin; by default 0 for numeric times, and the first record for dates
     origin_codes: Texts = ()
     origin_age: NonNegativeFloat | None = None  # years
     origin_date: date | None = None
-    birth_codes: Texts = ("MEDS_BIRTH", "BIRTH", "birth")
+    birth_codes: Texts = ("BIRTH", "birth")  # besides MEDS_BIRTH
 
     # The outcome, where no table gives it
     outcome_codes: Texts = ()
@@ -95,6 +95,10 @@ class DataSettings(Settings):
     @property
     def declared_codes(self) -> tuple[str, ...]:
         return (*self.origin_codes, *self.ending_codes, *self.leave_out)
+
+    @property
+    def declares_an_end(self) -> bool:
+        return self.export_date is not None or bool(self.window or self.censoring_codes)
 
     @property
     def origin_is_on_the_calendar(self) -> bool:

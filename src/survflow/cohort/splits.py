@@ -42,7 +42,7 @@ def split_cohort(cohort: Cohort, rule: SplitRule) -> tuple[Cohort, Cohort]:
     if is_test.all() or not is_test.any():
         raise SurvflowError(
             f"The split by {rule.by} leaves none of the {len(ids):,} subjects for "
-            f"{'training' if is_test.any() else 'testing'}. Bring more subjects, or change the `split` settings."
+            f"{'training' if is_test.any() else 'testing'}. Bring more subjects, or change `split`."
         )
     return cohort.subset(ids[~is_test]), cohort.subset(ids[is_test])
 
@@ -64,7 +64,7 @@ def _by_id(cohort: Cohort, rule: SplitRule) -> Bools:
         hashlib.blake2b(text.encode(), digest_size=8, person=b"survflow-test").digest()
         for text in plain_ids(cohort.outcomes.subject_id.tolist())
     )
-    return np.frombuffer(digests, ">u8") / 2.0**64 < rule.test_share
+    return np.asarray(np.frombuffer(digests, ">u8") / 2.0**64 < rule.test_share)
 
 
 def _by_meds(cohort: Cohort, rule: SplitRule) -> Bools:
@@ -100,7 +100,7 @@ def _by_site(cohort: Cohort, rule: SplitRule) -> Bools:
     share = site.isin(rule.test_sites).groupby(rows.subject_id).mean()
     if both := int(share.between(0, 1, inclusive="neither").sum()):
         raise SurvflowError(
-            f"{both:,} subjects have records both at a test site and at another, so they would be in two splits. "
-            "Give each subject one site."
+            f"{both:,} subjects have records both at a test site and at another, so they would be in two "
+            "splits. Give each subject one site."
         )
     return cohort.outcomes.subject_id.isin(share.index[share == 1]).to_numpy()

@@ -52,8 +52,7 @@ class Table:
     settings: DataSettings
     habits: Habits = field(default_factory=Habits)
     row_numbers: Ints | None = None  # as an editor shows them; None: counted from 1
-    from_text: bool = False  # the file kept no types, so every cell is text
-    delimiter: str | None = None
+    delimiter: str | None = None  # None: the source has types of its own
     decimal: str | None = None  # found when a number first needs it
 
     def __len__(self) -> int:
@@ -61,6 +60,10 @@ class Table:
 
     def __getitem__(self, column: str) -> pd.Series[Any]:
         return self.frame[column]
+
+    @property
+    def from_text(self) -> bool:
+        return self.delimiter is not None
 
     @cached_property
     def columns(self) -> list[str]:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from ..errors import SurvflowError
 from .cells import parse_numbers
-from .files import Source, open_table
+from .files import SYSTEM_FAULTS, Source, open_table
 from .ids import read_ids
 from .settings import DataSettings
 
@@ -63,6 +63,8 @@ def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
+        if error.errno in SYSTEM_FAULTS:
+            raise
         raise SurvflowError(f"Cannot write {path}: {error.strerror or error}.") from None
 
 

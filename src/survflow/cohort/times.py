@@ -1,4 +1,4 @@
-"""Times as numbers or dates. A date is held as microseconds since 1970 in UTC, which a float keeps exactly."""
+"""Times as numbers or dates. A date is held as microseconds since 1970 in UTC, in a float."""
 
 from __future__ import annotations
 
@@ -80,6 +80,11 @@ def from_dates(dates: pd.DatetimeIndex) -> Floats:
     values = stamps.view(np.int64).astype(float)
     values[np.isnat(stamps)] = np.nan
     return values
+
+
+def midnight(values: Floats) -> Floats:
+    """The start of each one's day."""
+    return np.asarray(np.floor(values / DAY) * DAY)
 
 
 def to_dates(values: Floats) -> NDArray[np.datetime64]:

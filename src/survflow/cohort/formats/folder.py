@@ -32,7 +32,7 @@ class Folder:
     habits: Habits
 
     def files(self, name: str) -> list[Path]:
-        """A table's files in any letter case, numbered ones included: `2b_concept.csv`, `measurement_01.parquet`."""
+        """A table's files in any letter case, numbered ones too: `2b_concept.csv`, `person_01.parquet`."""
         pattern = re.compile(
             rf"(\d\w?_)?{name}([_-]?\d+)?(\.(csv|tsv|txt|parquet|xlsx)(\.gz)?)?", re.IGNORECASE
         )

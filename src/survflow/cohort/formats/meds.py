@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import meds
 import numpy as np
 import pandas as pd
+from meds import schema as meds
 
 from ...errors import SurvflowError
 from ..files import open_table, parquet_files
@@ -32,8 +32,8 @@ def read_meds(folder: Folder) -> Extract:
     ids = unite([own for own, _ in shards])
     if shared := sum(len(own) for own, _ in shards) - len(ids):
         raise SurvflowError(
-            f"{folder.path}: {shared:,} subjects appear in a second shard, which MEDS forbids: they could be in "
-            "two splits. Export it again, with each subject in one shard."
+            f"{folder.path}: {shared:,} subjects appear in a second shard, so they could be in two splits. "
+            "Export it again, with each subject in one shard, as MEDS requires."
         )
     records = Records.join(
         [replace(part, subject=locate(own, ids).astype(np.int32)[part.subject]) for own, part in shards]

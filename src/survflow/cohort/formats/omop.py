@@ -15,7 +15,7 @@ from ..codes import BIRTH, DEATH, LEVEL_MARK
 from ..flow import Step
 from ..ids import locate, read_ids
 from ..table import Table
-from ..times import DAY, Times, from_dates, read_dates
+from ..times import DAY, Times, from_dates, midnight, read_dates
 from .extract import Extract, Periods
 from .folder import Folder, Labels, Part, constant, gather, part, prefixed, suffixed
 from .omop_vocabulary import describe, find_descendants
@@ -169,7 +169,7 @@ def _periods(folder: Folder, ids: pd.Index[Any]) -> Periods | None:
     pieces = []
     for table in folder.tables("observation_period", ("person_id", *(f"{bound}_date" for bound in bounds))):
         subject, own_ids = read_ids(table, table.require("person_id"))
-        start, end = (_times(table, bound).values // DAY * DAY for bound in bounds)
+        start, end = (midnight(_times(table, bound).values) for bound in bounds)
         pieces.append(pd.DataFrame({"subject": locate(own_ids, ids)[subject], "start": start, "end": end}))
     if not pieces:
         return None

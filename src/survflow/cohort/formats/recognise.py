@@ -29,8 +29,7 @@ def read_extract(
     found = [] if folder is None else _formats_in(folder)
     if trained is None and settings.format in _FOLDERS and (folder is None or settings.format not in found):
         raise SurvflowError(
-            f"The data is not a folder with {_FOLDERS[settings.format]}, as `cohort.format: {settings.format}` needs. "
-            "Check its path."
+            f"`cohort.format` needs a folder with {_FOLDERS[settings.format]}. Check the path."
         )
     if folder is None or not found:
         if folder is not None and not parquet_files(folder.path):

@@ -1,4 +1,4 @@
-"""Synthea's CSV export. Stop dates, dispense counts, costs and marital status tell the future, and are not read."""
+"""Synthea's CSV export. Stop dates, dispense counts, costs and marital status tell the future: not read."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ..cells import parse_numbers, read_levels
 from ..codes import BIRTH, DEATH, LEVEL_MARK, matching
 from ..flow import Step
 from ..table import Table
-from ..times import DAY, read_dates
+from ..times import midnight, read_dates
 from .extract import Extract, Periods
 from .folder import Folder, Part, constant, gather, part, prefixed, suffixed
 
@@ -35,7 +35,8 @@ def read_synthea(folder: Folder) -> Extract:
     people = [piece for table in patients for piece in _patients(table)]
     if not people:
         raise SurvflowError(f"{folder.path} has no patients in a `patients` table. Export it again.")
-    events, descriptions, rows = [], {}, 0
+    events, rows = [], 0
+    descriptions: dict[str, str] = {}
     for name, prefix in _EVENTS.items():
         for table in folder.tables(name, ("patient", "start", "date", "code", "description", "value")):
             events.append(_events(table, f"{prefix}//"))
@@ -84,5 +85,5 @@ def _lifetimes(extract: Extract) -> Periods:
     """Synthea follows everyone from birth to the day of the export, which the latest record shows."""
     records = extract.records
     births = records.take(matching(records.codes, [BIRTH])[records.code])
-    last_day = np.floor(np.fmax.reduce(records.time, initial=-np.inf) / DAY) * DAY
+    last_day = midnight(np.fmax.reduce(records.time, initial=-np.inf))
     return Periods(births.subject, births.time, np.full(len(births), last_day))

@@ -6,16 +6,15 @@ import numpy as np
 
 from ...arrays import Floats, Ints
 from ..cells import read_numbers
-from ..codes import BIRTH
 from ..flow import Step, log
 from ..ids import read_ids
-from ..reading import Reading
+from ..reading import Kind, Reading
 from ..records import Records
 from ..settings import Format
 from ..table import Table
 from ..times import Times, read_dates, read_times
 from .extract import Extract
-from .wide import choose_kinds, melt
+from .wide import AS_ASKED, choose_kinds, melt
 
 _NEVER_FEATURES = ("subject_id", "time", "duration", "event", "entry", "index_date", "birth_date")
 _OWN_COLUMNS = {"long": ("code", "numeric_value"), "start_stop": ("start", "stop")}
@@ -26,43 +25,48 @@ def read_tabular(table: Table, trained: Reading | None) -> Extract:
     subject, ids = read_ids(table, table.require("subject_id"))
     layout = _layout(table, subject, trained)
     times = _record_times(table, layout)
-    roles = (*_NEVER_FEATURES, *_OWN_COLUMNS.get(layout, ()))
-    taken = {column for role in roles for column in table.candidates(role)}
-    others = [column for column in table.columns if column not in taken]
     day_only = times.day_only
+    is_settled = trained is not None and (trained.kinds or layout == "long")
+    kinds, steps = (trained.kinds, []) if trained and is_settled else _features(table, layout, subject)
     if layout == "long":
-        records, kinds, steps = long_records(table, subject, times.values), {}, []
-        if others and trained is None:
-            steps = [Step(rule=f"columns not used in a long table: {', '.join(others)}")]
-            log.warning("%s: %s.", table.name, steps[0].rule)
+        if trained and trained.valued and len(table):
+            table.require("numeric_value")
+        records = long_records(table, subject, times.values)
     else:
-        kinds, steps = (
-            (trained.kinds, []) if trained and trained.kinds else choose_kinds(table, others, subject)
-        )
         records, row = melt(table, kinds, subject, times.values)
         day_only = None if day_only is None else day_only[row]
-        if layout == "subjects":
-            _refuse_differing_rows(table, subject, list(kinds))
-
-    parts = [records]
-    index_dates, births = (
-        dates_by_subject(table, role, subject, len(ids)) for role in ("index_date", "birth_date")
-    )
-    if births is not None and (times.dated or index_dates is not None):
-        born = np.flatnonzero(~np.isnan(births))
-        parts.append(Records(born, births[born], np.zeros_like(born), np.full(len(born), np.nan), [BIRTH]))
-        day_only = None if day_only is None else np.append(day_only, np.zeros(len(born), bool))
+    if layout == "subjects":
+        _refuse_differing_rows(table, subject, list(kinds))
     return Extract(
         layout,
         ids,
-        Records.join(parts),
+        Records.join([records]),
         times.dated,
         day_only=day_only,
-        index_dates=index_dates,
+        index_dates=dates_by_subject(table, "index_date", subject, len(ids)),
+        birth_dates=dates_by_subject(table, "birth_date", subject, len(ids)),
         table=table,
         kinds=kinds,
         steps=steps,
     )
+
+
+def _features(table: Table, layout: Format, subject: Ints) -> tuple[dict[str, Kind], list[Step]]:
+    """The columns that have no role and can be features; and a step for each that cannot."""
+    roles = (*_NEVER_FEATURES, *_OWN_COLUMNS.get(layout, ()))
+    taken = {column for role in roles for column in table.candidates(role)}
+    others = [column for column in table.columns if column not in taken]
+    left_out = dict.fromkeys(table.candidates("subject_id"), "because it is named like an id")
+    del left_out[table.require("subject_id")]
+    kinds: dict[str, Kind] = {}
+    if layout == "long":
+        left_out |= dict.fromkeys(others, "because a long table has only codes and values")
+    else:
+        kinds, unfit = choose_kinds(table, others, subject)
+        left_out |= unfit
+    if unasked := [column for column, why in left_out.items() if why != AS_ASKED]:
+        log.warning("%s: not used as features: %s.", table.name, ", ".join(unasked))
+    return kinds, [Step(rule=f"column `{column}` left out {why}") for column, why in left_out.items()]
 
 
 def dates_by_subject(table: Table, role: str, subject: Ints, subjects: int) -> Floats | None:
@@ -88,7 +92,8 @@ def _layout(table: Table, subject: Ints, trained: Reading | None) -> Format:
         return trained.format
     if trained is None and table.settings.format:
         return table.settings.format
-    if has_codes and (trained or table.find("numeric_value")):
+    has_values = table.find("numeric_value") is not None
+    if (has_codes and has_values) or (trained and (has_codes or has_values)):
         return "long"
     if table.find("start") and table.find("stop"):
         return "start_stop"
@@ -125,7 +130,7 @@ def long_records(table: Table, subject: Ints, time: Floats) -> Records:
 def _refuse_differing_rows(table: Table, subject: Ints, features: list[str]) -> None:
     """Visits with no times would all count as known from the start."""
     if len(subject) > subject.max(initial=-1) + 1:
-        rows = table.frame[[table.named(name) for name in features]].set_index(subject, append=False)
+        rows = table.frame[[table.named(name) for name in features]].set_index(subject)
         differing = rows.index.duplicated() & ~rows.reset_index(allow_duplicates=True).duplicated().to_numpy()
         remedy = "Keep one row for each subject, or name the column of visit times in `cohort.columns.time`."
         table.check(table.require("subject_id"), differing, "a second, different row for a subject", remedy)

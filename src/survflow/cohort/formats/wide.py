@@ -2,67 +2,79 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+import re
 
 import numpy as np
 import pandas as pd
 
-from ...arrays import Bools, Floats, Ints
+from ...arrays import Floats, Ints
 from ...errors import SurvflowError
 from ..cells import parse_numbers, read_levels, read_numbers
 from ..codes import LEVEL_MARK, matching
-from ..flow import Step, log
 from ..reading import Kind
 from ..records import Records
 from ..table import Table, plain_name
 from ..times import looks_dated
 
-_FEWEST_IDENTIFIERS = 10
+AS_ASKED = "as asked"
+
+_ADORNED_NUMBER = re.compile(r"[\s<>=≤≥~$€£(]*[-+]?\d[\d.,]*\s*[^\d\s]{0,8}\s*")  # as in <5, 45% and 70 kg
+_MANY_LEVELS = 10
 _IDENTIFYING_SHARE = 0.9  # of a column's levels that belong to one subject alone
 
 
-def choose_kinds(table: Table, columns: Collection[str], subject: Ints) -> tuple[dict[str, Kind], list[Step]]:
-    """Which columns are features, and of what kind; and a step for each that is left out."""
+def choose_kinds(table: Table, columns: list[str], subject: Ints) -> tuple[dict[str, Kind], dict[str, str]]:
+    """The kind of each column that is a feature, and the reason why each of the others is not."""
     settings = table.settings
     categorical = {table.named(name) for name in settings.categorical}
-    unwanted = matching(
-        [plain_name(name) for name in columns], [plain_name(name) for name in settings.leave_out]
-    )
+    unwanted = matching(list(map(plain_name, columns)), list(map(plain_name, settings.leave_out)))
     kinds: dict[str, Kind] = {}
-    steps = []
+    left_out = {}
     for column, is_unwanted in zip(columns, unwanted, strict=True):
-        reason = "as asked"
-        if not is_unwanted:
-            reason = "level" if column in categorical else _guess(table, column, subject)
-        if reason in ("number", "level"):
-            kinds[column] = "number" if reason == "number" else "level"
-            continue
-        steps.append(Step(rule=f"column `{column}` left out {reason}", records=int(table[column].count())))
-        if not is_unwanted:
-            log.warning("%s: %s.", table.name, steps[-1].rule)
-    return kinds, steps
+        if is_unwanted:
+            left_out[column] = AS_ASKED
+        elif column in categorical:
+            kinds[column] = "level"
+        elif table[column].dtype.kind == "m" or looks_dated(table, column):
+            left_out[column] = "because it holds dates"
+        elif _is_numeric(table, column):
+            kinds[column] = "number"
+        elif _is_identifying(table, column, subject):
+            left_out[column] = "because it holds identifiers or free text"
+        else:
+            kinds[column] = "level"
+        if kinds.get(column) == "number" and np.isnan(read_numbers(table, column)).all():
+            del kinds[column]
+            left_out[column] = "because it is empty"
+    return kinds, left_out
 
 
-def _guess(table: Table, column: str, subject: Ints) -> str:
-    """A kind, or the reason why the column is no feature."""
+def _is_numeric(table: Table, column: str) -> bool:
+    """Numbers mixed with text are refused, since as levels they would lose their order."""
     cells = table[column]
-    if cells.dtype.kind == "m" or looks_dated(table, column):
-        return "because it holds dates"
-    if not isinstance(cells.dtype, pd.CategoricalDtype):
-        numbers, unread = parse_numbers(table, column)
-        if not unread.any():
-            return "because it is empty" if len(table) and np.isnan(numbers).all() else "number"
-        if len(np.unique(numbers[~np.isnan(numbers)])) >= cells[unread].nunique():
-            remedy = (
-                "Correct it, list its spelling under `cohort.missing` to read it as empty, "
-                "or list the column under `cohort.categorical`."
-            )
-            table.refuse(column, unread, "text in a column of numbers", remedy)
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        return False
+    numbers, unread = parse_numbers(table, column)
+    if not unread.any():
+        return True
+    texts = cells[unread].astype("str").unique()
+    plain = len(np.unique(numbers[~np.isnan(numbers)]))
+    adorned = sum(bool(_ADORNED_NUMBER.fullmatch(text)) for text in texts)
+    if plain >= len(texts) or plain + adorned > max(_MANY_LEVELS, len(texts) - adorned):
+        remedy = (
+            "Correct it, list its spelling under `cohort.missing` to read it as empty, "
+            "or list the column under `cohort.categorical`."
+        )
+        table.refuse(column, unread, "text in a column of numbers", remedy)
+    return False
+
+
+def _is_identifying(table: Table, column: str, subject: Ints) -> bool:
     level, levels = read_levels(table, column)
+    if len(levels) < _MANY_LEVELS:
+        return False
     holders = pd.Series(subject[level >= 0]).groupby(level[level >= 0]).nunique()
-    if len(levels) >= _FEWEST_IDENTIFIERS and (holders == 1).mean() > _IDENTIFYING_SHARE:
-        return "because it holds identifiers or free text"
-    return "level"
+    return bool((holders == 1).mean() > _IDENTIFYING_SHARE)
 
 
 def melt(table: Table, kinds: dict[str, Kind], subject: Ints, time: Floats) -> tuple[Records, Ints]:
@@ -74,26 +86,23 @@ def melt(table: Table, kinds: dict[str, Kind], subject: Ints, time: Floats) -> t
             "Add them, with empty cells where the values are unknown."
         )
     codes: list[str] = []
-    rows, positions, values = [np.empty(0, int)], [np.empty(0, int)], [np.empty(0)]
+    rows, positions = [np.empty(0, int)], [np.empty(0, int)]
+    values: list[Floats] = [np.empty(0)]
     for name, column in columns.items():
         if column is None:
             continue
         if kinds[name] == "number":
             numbers = read_numbers(table, column)
-            filled = _rows_where(~np.isnan(numbers))
+            filled = np.flatnonzero(~np.isnan(numbers))
             positions.append(np.full(len(filled), len(codes)))
             values.append(numbers[filled])
             codes.append(name)
         else:
             level, levels = read_levels(table, column)
-            filled = _rows_where(level >= 0)
+            filled = np.flatnonzero(level >= 0)
             positions.append(level[filled] + len(codes))
             values.append(np.full(len(filled), np.nan))
             codes.extend(f"{name}{LEVEL_MARK}{text}" for text in levels)
         rows.append(filled)
     row = np.concatenate(rows)
     return Records(subject[row], time[row], np.concatenate(positions), np.concatenate(values), codes), row
-
-
-def _rows_where(mask: Bools) -> Ints:
-    return mask.nonzero()[0]
