@@ -23,7 +23,8 @@ from .risk_sets import RiskSet
 from .risk_table import table_forecasts
 from .scores import MAIN_METRICS, score, tabulate
 from .settings import EvaluationSettings
-from .subgroups import audit_subgroups
+from .subgroup_audit import audit_subgroups
+from .subgroups import check_subgroups
 from .verdict import time_unit, verdict
 from .weighting import weighted_risk_sets
 
@@ -67,6 +68,7 @@ def assess(
     settings, card = settings or EvaluationSettings(), model.card
     if shared := int(test.outcomes["subject_id"].isin(train.outcomes["subject_id"]).sum()):
         raise SurvflowError(f"{shared} subjects are in both the training and the test set; split by subject.")
+    check_subgroups(train, settings)
     learnt, scored = model.on_clock(train), model.on_clock(test)
     risk_sets = weighted_risk_sets(scored, card.landmarks, max(card.horizons), settings)
     forecasts = forecast(model, scored.records, risk_sets, model_grids(model, card.horizons))
@@ -85,7 +87,7 @@ def assess(
         audit_future_leakage(model, test, risk_sets, forecasts),
         length_audit,
         audit_label_leakage(train),
-        audit_subgroups(evaluation.subgroups, evaluation.metrics),
+        audit_subgroups(evaluation.subgroups),
     )
     contrasts = _stack(
         {n: contrast(risk_sets, forecasts, f, CONTRASTED).overall for n, f in rivals.items()}, "baseline"

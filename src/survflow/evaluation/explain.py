@@ -13,10 +13,8 @@ from ..cohort.at import At
 from ..cohort.cohort import Cohort
 from ..cohort.files import Source
 from ..cohort.ids import locate
-from ..cohort.queries import read_queries
 from ..errors import SurvflowError
-from ..features.visit_clock import number_visits
-from ..models.asking import read_durations
+from ..models.asking import read_durations, read_points
 from .variants import UNKNOWN_CODE, risks_of_variants
 
 if TYPE_CHECKING:
@@ -62,7 +60,6 @@ def explain(
         max(card.horizons) if horizon is None else horizon, "horizon", card.reading, card.clock
     )[0]
     records, now, shown = _history(model, data, subject_id, at)
-    model.check_questions([now], [span])
 
     visits = np.unique(records["time"].dropna())
     times = np.unique(np.r_[visits[visits >= card.prediction_times[0]], now])
@@ -82,7 +79,7 @@ def explain(
         previous_risk=previous,
         time_effect=steps - previous,
         changes=changes.sort_values("effect", key=abs, ascending=False, ignore_index=True),
-        trajectory=pd.DataFrame({"prediction_time": _as_shown(times, now, shown, card.clock), "risk": risks}),
+        trajectory=pd.DataFrame({"prediction_time": _as_shown(times, now, shown), "risk": risks}),
     )
 
 
@@ -90,23 +87,18 @@ def _history(
     model: Model, data: Source | Cohort, subject_id: int | str, at: At
 ) -> tuple[pd.DataFrame, float, object]:
     """The subject's records up to the time asked about, that time on the model's clock, and as users see it."""
-    queries = read_queries(data, at, model.card.reading)
+    queries = read_points(model.card, data, at)
     subject, ids = pd.factorize(queries.points["given_id"])
     position = locate(pd.Index([subject_id]), pd.Index(ids))[0]
     if position < 0:
         raise SurvflowError(f"That id is not among the {len(ids):,} subjects who can be scored in this data.")
     point = queries.points[subject == position].sort_values("time").iloc[-1:].to_dict("records")[0]
     records, now = queries.records[queries.records["subject_id"] == point["subject_id"]], float(point["time"])
-    if model.card.clock == "visits":
-        numbered = number_visits(records)
-        is_visit_index = isinstance(at, int | float) or (isinstance(at, str) and at.isdigit())
-        now = now if is_visit_index else float(np.nan_to_num(numbered["time"][records["time"] <= now].max()))
-        records = numbered
     return records[~(records["time"] > now)].reset_index(drop=True), now, point["prediction_time"]
 
 
-def _as_shown(times: Floats, now: float, shown: object, clock: str) -> pd.Index:
-    if clock == "calendar" and isinstance(shown, pd.Timestamp):
+def _as_shown(times: Floats, now: float, shown: object) -> pd.Index:
+    if isinstance(shown, pd.Timestamp):
         return (shown + pd.to_timedelta(times - now, unit="D")).round("s")
     return pd.Index(times)
 

@@ -79,10 +79,6 @@ def forecast(
     model: Model, records: pd.DataFrame, risk_sets: Sequence[RiskSet], grids: Grids
 ) -> list[Forecast]:
     """The model's forecast for each risk set, from records on its clock."""
-    points, times, causes = stacked_points(risk_sets), grid_times(grids), model.card.causes
-    incidence = (
-        model.incidence(records, points, times) if len(points) else np.empty((0, len(causes), len(times)))
-    )
-    return [
-        Forecast.from_incidence(part, causes, grids) for part in np.split(incidence, split_points(risk_sets))
-    ]
+    incidence = model.incidence(records, stacked_points(risk_sets), grid_times(grids))
+    parts = np.split(incidence, split_points(risk_sets))
+    return [Forecast.from_incidence(part, model.card.causes, grids) for part in parts]

@@ -111,7 +111,6 @@ def prepare(
                 [replace(f, grids={h: f.grids[h] for h in spans if h in f.grids}) for f in found]
             )
         else:
-            source.check_questions(starts, spans)
             forecasts.append(forecast(source, scored.records, risk_sets, model_grids(source, spans)))
     return Prepared(scored, risk_sets, forecasts, notes)
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..cohort.cohort import Cohort
+from ..errors import SurvflowError
 from ..metrics import NotEstimableError, concordance
 from .audit import Audit
 from .contrast import average
@@ -63,7 +64,7 @@ def audit_length_bias(
     )
     if not passed:
         message += " The model ranks subjects no better than the length of their record does."
-    with suppress(NotEstimableError):
+    with suppress(SurvflowError):  # a model need not answer at every visit
         naive = _naive_concordance(model, test, visits)
         rows += [(name, value, np.nan, np.nan) for name, value in naive.items()]
         message += (
@@ -90,7 +91,10 @@ def _naive_concordance(model: Model, test: Cohort, visits: pd.DataFrame) -> dict
     """A visit's hazard is the risk over a typical gap between visits."""
     affordable = max(MOST_VISITS * len(test.outcomes) // len(visits), 100)
     sample = sample_cohort(test, min(MOST_SUBJECTS, affordable))
-    visits = visits[visits["subject_id"].isin(sample.outcomes["subject_id"]) & (visits["time"] >= 0)]
+    visits = visits[
+        visits["subject_id"].isin(sample.outcomes["subject_id"])
+        & visits["time"].between(*model.card.prediction_times)
+    ]
     visits = visits.sort_values(["subject_id", "time"], ignore_index=True)
     gaps = visits.groupby("subject_id")["time"].diff().dropna()
     if gaps.empty:

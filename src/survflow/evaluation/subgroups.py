@@ -8,22 +8,18 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from ..cohort.cohort import LEVEL_MARK, Cohort
 from ..errors import SurvflowError
-from .audit import Audit
 from .disclosure import SMALLEST_COUNT
 from .forecasts import Forecast
 from .risk_sets import RiskSet
-from .scores import ESTIMATORS, QUESTION, score, tabulate
+from .scores import score, tabulate
 from .settings import EvaluationSettings
 
 SEPARATOR = re.compile(rf"{re.escape(LEVEL_MARK)}|//|/|:")
 MOST_NUMERIC_LEVELS = 5
 UNRECORDED, RARE = "(not recorded)", "(rare levels)"
-SHORTFALL = 0.05  # of C
-MISCALIBRATION = 1.25  # times the whole cohort's observed / expected, either way
 
 
 def check_subgroups(cohort: Cohort, settings: EvaluationSettings) -> None:
@@ -58,42 +54,6 @@ def score_subgroups(
                 ]
                 tables.append(table.assign(column=column, level=level, subjects=len(group), events=events))
     return pd.concat(tables[1:] or tables, ignore_index=True)
-
-
-def audit_subgroups(subgroups: pd.DataFrame, overall: pd.DataFrame) -> Audit:
-    """Fail where a level ranks or calibrates worse than the whole, by more than chance among so many."""
-    if subgroups.empty:
-        return Audit(
-            name="subgroups", passed=True, message="None was named; list columns in evaluation.subgroups."
-        )
-    table = subgroups[subgroups["metric"].isin(["c_index", "observed_expected"])]
-    table = table[table["events"] >= SMALLEST_COUNT].dropna(subset="value")
-    table = table.merge(
-        overall[[*QUESTION, "metric", "value"]], on=[*QUESTION, "metric"], suffixes=("", "_all")
-    )
-    if table.empty:
-        return Audit(name="subgroups", passed=True, message="No level has enough events to be judged.")
-
-    ranking = table["metric"] == "c_index"
-    value, whole, low, high = (
-        table[c].where(ranking, np.log(table[c].where(~ranking)))
-        for c in ("value", "value_all", "low", "high")
-    )
-    gap = (whole - value).where(ranking, (whole - value).abs())
-    standard_error = (high - low) / (2 * ndtri(0.975))
-    material = gap > np.where(ranking, SHORTFALL, np.log(MISCALIBRATION))
-    faults = table[material & (gap > ndtri(1 - 0.025 / len(table)) * standard_error)]
-    if faults.empty:
-        columns = ", ".join(subgroups["column"].unique())
-        return Audit(name="subgroups", passed=True, message=f"No level of {columns} is clearly served worse.")
-    described = [
-        f"{f.column} {f.level} ({ESTIMATORS[str(f.metric)]} {f.value:.2f}, against {f.value_all:.2f} for all, "
-        f"at landmark {f.landmark:g} and horizon {f.horizon:g})"
-        for f in faults.drop_duplicates(["column", "level", "metric"]).itertuples()
-    ]
-    return Audit(
-        name="subgroups", passed=False, message=f"Served worse than the rest: {'; '.join(described)}."
-    )
 
 
 def _level_names(codes: Sequence[str], column: str) -> dict[str, str]:

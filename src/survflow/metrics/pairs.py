@@ -24,41 +24,38 @@ class Pairs:
 def count_pairs(risk: Floats, stage: Ints, case_weight: Floats, control_weight: Floats) -> Pairs:
     """Case i meets control j if stage[i] < stage[j], with weight case_weight[i] × control_weight[j]."""
     order = np.argsort(risk)
-    as_case = outranked(order, risk, stage, case_weight, control_weight)
-    as_control = outranked(order[::-1].copy(), risk, stage.max() - stage, control_weight, case_weight)
-    return Pairs(*(np.stack(roles) for roles in zip(as_case, as_control, strict=True)))
+    roles = [
+        (order, stage, case_weight, control_weight),
+        (order[::-1], stage.max() - stage, control_weight, case_weight),
+    ]
+    concordant, comparable = np.empty((2, 2, len(risk)))
+    for role, (rows, level, own, other) in enumerate(roles):
+        later = _later(np.bincount(level, other))
+        concordant[role, rows] = _sweep(risk[rows], level[rows], own[rows], other[rows], len(later))
+        comparable[role] = own * later[level]
+    return Pairs(concordant, comparable)
 
 
-def outranked(order: Ints, risk: Floats, stage: Ints, own: Floats, other: Floats) -> tuple[Floats, Floats]:
-    """For each subject, the weight of their pairs with later stages: those earlier in `order`, and all."""
-    later = np.r_[np.bincount(stage, other)[:0:-1].cumsum()[::-1], 0.0]
-    below = np.empty(len(order))
-    below[order] = _sweep(risk[order], stage[order], own[order], other[order], len(later))
-    return below, own * later[stage]
+def total_pairs(risk: Floats, stage: Ints, case: Bools) -> tuple[float, float]:
+    """The numbers of concordant and of comparable pairs: `count_pairs` with no weights and no shares."""
+    order, later = np.argsort(risk), _later(np.bincount(stage) * 1.0)
+    concordant = _sweep(risk[order], stage[order], case[order] * 1.0, np.ones(len(risk)), len(later))
+    return float(concordant.sum()), float(later[stage[case]].sum())
 
 
 def stages(time: Floats, case: Bools, outlasts_ties: Bools) -> Ints:
     """How many distinct case times each subject outlived; `outlasts_ties` ones outlive their own, too."""
     order = np.argsort(time)
-    stage = np.empty(len(time), dtype=np.int64)
-    stage[order] = _count_case_times(time[order], case[order], outlasts_ties[order])
-    return stage
+    moment = np.empty(len(time), dtype=np.int32)  # each time's rank among the distinct ones
+    moment[order] = np.cumsum(np.diff(time[order], prepend=-np.inf) > 0, dtype=np.int32)
+    has_case = np.zeros(len(time) + 1, dtype=bool)
+    has_case[moment * case] = True
+    has_case[0] = False
+    return np.asarray(np.cumsum(has_case, dtype=np.int32)[moment - ~outlasts_ties])
 
 
-@numba.njit(cache=True)
-def _count_case_times(time: Floats, case: Bools, outlasts_ties: Bools) -> Ints:
-    stage = np.empty(len(time), dtype=np.int64)
-    passed = start = 0
-    while start < len(time):
-        stop, has_case = start, False
-        while stop < len(time) and time[stop] == time[start]:
-            has_case |= case[stop]
-            stop += 1
-        for i in range(start, stop):
-            stage[i] = passed + (has_case & outlasts_ties[i])
-        passed += has_case
-        start = stop
-    return stage
+def _later(by_stage: Floats) -> Floats:
+    return np.asarray(np.r_[by_stage[:0:-1].cumsum()[::-1], 0.0])
 
 
 @numba.njit(cache=True)

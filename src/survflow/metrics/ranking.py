@@ -18,7 +18,7 @@ from ..errors import SurvflowError
 from .cell import Cell
 from .estimate import Estimate, NotEstimableError
 from .follow_up import checked_numbers, checked_outcomes
-from .pairs import Pairs, count_pairs, outranked, stages
+from .pairs import Pairs, count_pairs, stages, total_pairs
 
 NO_PAIRS = "no pair of subjects can be compared: that takes an event, and someone who outlasted it"
 
@@ -35,10 +35,10 @@ def concordance(time: ArrayLike, event: ArrayLike, risk: ArrayLike, *, cause: in
     if not case.any():
         raise NotEstimableError(NO_PAIRS)
     stage = _stages(times, case, (events > 0) & ~case)
-    concordant, comparable = outranked(np.argsort(scores), scores, stage, case * 1.0, np.ones(len(case)))
-    if not comparable.any():
+    concordant, comparable = total_pairs(scores, stage, case)
+    if not comparable:
         raise NotEstimableError(NO_PAIRS)
-    return float(concordant.sum() / comparable.sum())
+    return concordant / comparable
 
 
 def harrell_c(cell: Cell, risk: Floats) -> Estimate:
@@ -87,7 +87,7 @@ def uno_c(cell: Cell, risk: Floats) -> Estimate:
 def auc(cell: Cell, risk: Floats) -> Estimate:
     """The weighted chance that a case's risk exceeds a control's: the cumulative/dynamic AUC."""
     cell.require_cases()
-    stage = (~cell.case).astype(np.int64)
+    stage = (~cell.case).astype(np.int32)
     return _weighted(cell, count_pairs(risk, stage, cell.case * cell.weight, stage * cell.weight))
 
 
