@@ -15,7 +15,7 @@ class Trial(Settings):
     """One candidate that the search tried."""
 
     number: int
-    member: str  # "additive", "trees", or "encoder+head"
+    member: str  # "encoder+head", or one of auto's: "additive", "mlp", "trees", "lstm"
     parameters: Parameters
     state: Literal["complete", "pruned", "failed"]
     score: float | None  # out-of-fold negative log-likelihood on the shared grid; lower is better
@@ -30,6 +30,13 @@ class Finding(Settings):
     name: str
     message: str
     remedy: str
+
+
+class Coefficient(Settings):
+    feature: str
+    cause: int
+    value: float
+    standard_error: float | None = None
 
 
 class Card(Settings):
@@ -48,5 +55,6 @@ class Card(Settings):
     score: float | None = None  # the blend's, on the scale of a trial's
     trials: tuple[Trial, ...] = ()
     findings: tuple[Finding, ...] = ()
+    coefficients: tuple[Coefficient, ...] = ()
     split: SplitRule | None = None  # None: trained on the whole cohort
     fingerprint: str | None = None  # of the cohort before it was split

@@ -4,12 +4,18 @@ from __future__ import annotations
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
+from ..models.specs import EncoderName, HeadName
 from ..settings import Settings
-
-EncoderName = Literal["linear", "mlp", "lstm", "transformer"]
-HeadName = Literal["logistic_hazard", "piecewise_exponential", "cox", "aft", "deephit", "drsa"]
 
 
 class Hyperparameters(Settings):
@@ -43,6 +49,11 @@ class ModelSettings(Settings):
     seed: NonNegativeInt = 0
     device: Literal["auto", "cpu", "cuda"] = "auto"
     hyperparameters: Hyperparameters = Hyperparameters()
+
+    @field_validator("encoder", "head", mode="before")
+    @classmethod
+    def _auto_is_the_default(cls, names: object) -> object:
+        return None if isinstance(names, str) and names == "auto" else names
 
     @property
     def is_auto(self) -> bool:

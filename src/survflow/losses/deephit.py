@@ -1,0 +1,42 @@
+"""DeepHit (Lee et al., 2018): a softmax over causes and intervals, with a ranking term."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from .intervals import IntervalTargets, check_shape, logistic_hazard_loss
+from .likelihood import tame_exp
+
+
+def deephit_hazard_logits(logits: Tensor) -> Tensor:
+    """The same distribution as log odds of each cause against surviving the interval.
+
+    `logits` are (subjects, causes, intervals). Surviving past the last interval has the fixed logit 0.
+    """
+    later = pad(logits.logsumexp(-2)[..., 1:], (0, 1)).flip(-1).logcumsumexp(-1).flip(-1)
+    return logits - later.unsqueeze(-2)
+
+
+def deephit_likelihood_loss(logits: Tensor, targets: IntervalTargets) -> Tensor:
+    """For each subject, -log P(this cause in this interval), or -log S(t) if censored, given entry."""
+    return logistic_hazard_loss(deephit_hazard_logits(logits), targets)
+
+
+def deephit_ranking_loss(
+    logits: Tensor, targets: IntervalTargets, *, sigma: float = 0.25, mask: Tensor | None = None
+) -> Tensor:
+    """For each subject i with an event, the mean over all subjects j of exp(-(F_i - F_j) / sigma).
+
+    F is the incidence of i's cause by i's interval, and j counts only if it was at risk there and had no
+    event. `mask` (subjects,) leaves subjects out of the pairs. The term is no proper score: it trades
+    calibration for ranking.
+    """
+    check_shape(logits, targets)
+    mask = logits.new_ones(logits.shape[:-2]) if mask is None else mask
+    mass = pad(logits.flatten(-2), (0, 1)).softmax(-1)[..., :-1]
+    scaled = mass.unflatten(-1, logits.shape[-2:]).cumsum(-1) / sigma
+    survivors = (targets.trials > 0) & (targets.observed.sum(-2) == 0)
+    # The pairs' sum factorises, which makes it linear in the number of subjects.
+    others = (tame_exp(scaled, 60) * (survivors * mask[..., None])[..., None, :]).sum(-3, keepdim=True)
+    pairs = (torch.exp(-scaled) * others * targets.observed).sum((-2, -1))
+    return pairs * mask / mask.sum(-1, keepdim=True).clamp(min=1)

@@ -1,0 +1,90 @@
+"""Checks on what a model is asked: the kind of time, and whether its training data reaches that far."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Floats
+from ..cohort.at import At
+from ..cohort.cohort import Cohort
+from ..cohort.files import Source
+from ..cohort.queries import Queries, read_queries
+from ..cohort.reading import Reading
+from ..errors import SurvflowError
+from ..features.visit_clock import number_visits
+from .card import Card
+
+MARGIN = 0.25  # how far past the training range, as a share of it, a prediction time may lie
+
+
+def read_durations(
+    values: Iterable[float | str] | float | str, role: str, reading: Reading, clock: str
+) -> list[float]:
+    """Landmarks or horizons as numbers on the model's clock."""
+    listed = [values] if isinstance(values, str) or not isinstance(values, Iterable) else list(values)
+    numbers = [_visits(value, role) if clock == "visits" else reading.duration(value) for value in listed]
+    if not numbers or not all(
+        math.isfinite(n) and (n > 0 or (n == 0 and role != "horizon")) for n in numbers
+    ):
+        least = "above 0" if role == "horizon" else "0 or more"
+        raise SurvflowError(f"Give at least one {role}, each a finite time that is {least}.")
+    return numbers
+
+
+def _visits(value: Any, role: str) -> float:
+    try:
+        if float(value).is_integer():
+            return float(value)
+    except (TypeError, ValueError):
+        pass
+    raise SurvflowError(f"This model counts time in visits, so a {role} is a whole number with no unit.")
+
+
+def read_points(card: Card, data: Source | Cohort, at: At) -> Queries:
+    """Records and prediction points on the model's clock. In visits, a landmark leaves out those who lack it."""
+    if card.clock == "calendar":
+        return read_queries(data, at, card.reading)
+    is_table = isinstance(at, pd.DataFrame) or (isinstance(at, str | os.PathLike) and Path(at).is_file())
+    if at is not None and not is_table:
+        _visits(at, "landmark")
+    records, points = read_queries(data, at, card.reading)
+    records = number_visits(records)
+    last = points["subject_id"].map(records.groupby("subject_id")["time"].max())
+    time = last.fillna(0) if at is None else points["time"]
+    happened = (time <= last) & (time % 1 == 0)
+    if not happened.any() or (
+        is_table and (not happened.all() or points["prediction_time"].dtype.kind == "M")
+    ):
+        raise SurvflowError(
+            "This model counts time in visits, so each prediction time must be the index, from 0, of a visit "
+            "that the subject has had."
+        )
+    return Queries(records, points.assign(time=time, prediction_time=time)[happened].reset_index(drop=True))
+
+
+def check_range(card: Card, time: Floats, horizon: float, *, anchored: bool) -> None:
+    """Refuse prediction times and horizons that the training data says nothing about."""
+    first, last = card.prediction_times
+    slack = 0 if anchored else MARGIN * (last - first)
+    if outside := int(np.sum(~((time >= max(first - slack, 0)) & (time <= last + slack)))):
+        raise SurvflowError(
+            f"{outside} of {len(time)} prediction times lie outside what this model was trained on: "
+            f"{first:g} to {last:g} from each subject's origin. Check their unit, or choose others with `at`."
+        )
+    if horizon > (longest := reach(card, time, anchored=anchored)) * (1 + 1e-9):
+        raise SurvflowError(
+            f"Horizon {horizon:g} is past what the training data supports: above 0 and up to {longest:g}."
+        )
+
+
+def reach(card: Card, time: Floats, *, anchored: bool) -> float:
+    """The longest horizon that can be answered from all of these prediction times."""
+    spent = float(time.max()) - card.prediction_times[0] if anchored else 0
+    return card.longest_horizon - spent

@@ -1,0 +1,24 @@
+"""Layers that hold several independent copies, so that an ensemble trains as one network."""
+
+import torch
+from torch import Tensor, nn
+
+
+class Dense(nn.Module):
+    """(points, inputs) or (copies, points, inputs) -> (copies, points, outputs)."""
+
+    def __init__(self, copies: int, inputs: int, outputs: int, *, gain: float = 1.0) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.randn(copies, inputs, outputs) * gain / max(inputs, 1) ** 0.5)
+        self.bias = nn.Parameter(torch.zeros(copies, 1, outputs))
+
+    def forward(self, inputs: Tensor, input_gain: Tensor | None = None) -> Tensor:
+        weight = self.weight if input_gain is None else self.weight * input_gain[..., None]
+        return torch.baddbmm(self.bias, inputs.expand(len(weight), -1, -1), weight)
+
+
+def dropout(values: Tensor, rate: float, training: bool) -> Tensor:
+    """As torch's own, whose Bernoulli draws are several times slower on a CPU."""
+    if not training or not rate:
+        return values
+    return values * torch.rand_like(values).ge_(rate).div_(1 - rate)

@@ -1,0 +1,38 @@
+"""The shape of each kind of member, as a bundle stores it."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from ..settings import Settings
+
+EncoderName = Literal["linear", "mlp", "lstm", "transformer"]
+HeadName = Literal["logistic_hazard", "piecewise_exponential", "cox", "aft", "deephit", "drsa"]
+
+
+class NetworkSpec(Settings):
+    kind: Literal["network"] = "network"
+    encoder: EncoderName
+    head: HeadName
+    copies: int
+    answering: tuple[int, ...]  # the copies whose risks are averaged
+    codes: int
+    columns: int
+    causes: int
+    edges: tuple[float, ...]
+    width: int = 64
+    embedding: int = 32
+    depth: int = 1
+    dropout: float = 0.0
+    summaries: bool = True  # whether a sequence encoder sees them too
+    distribution: Literal["weibull", "log_normal", "log_logistic"] = "weibull"
+    ties: Literal["efron", "breslow"] = "efron"
+    ranking_weight: float = 0.0
+
+
+class AdditiveSpec(Settings):
+    kind: Literal["additive"] = "additive"
+    edges: tuple[float, ...]
+
+
+MemberSpec = Annotated[NetworkSpec | AdditiveSpec, Field(discriminator="kind")]

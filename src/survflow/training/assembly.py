@@ -1,0 +1,54 @@
+"""From a search's finished trials to a model."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ..features.rounding import significant_floor
+from ..models.blend import Blend
+from ..models.card import Card, Trial
+from ..models.model import Model
+from .blending import blend_weights, mix
+from .candidate import Candidate
+from .coefficients import read_coefficients
+from .findings import troubleshoot
+from .problem import Problem
+
+
+def assemble(
+    problem: Problem, trials: Sequence[Trial], candidates: Mapping[int, Candidate], *, blends: bool
+) -> Model:
+    """The blend of the candidates, which are keyed by trial number, or the best one alone."""
+    complete = [trial for trial in trials if trial.number in candidates]
+    if blends:
+        likelihoods = np.array([problem.scorer.likelihood(candidates[t.number].risks) for t in complete])
+        shares = blend_weights(likelihoods, [trial.member for trial in complete])
+        weights = {t.number: float(share) for t, share in zip(complete, shares, strict=True) if share}
+    else:
+        weights = {min(complete, key=lambda trial: trial.score or 0).number: 1.0}
+    trials = [trial.model_copy(update={"weight": weights.get(trial.number, 0.0)}) for trial in trials]
+    members = tuple(candidates[number].member for number in weights)
+    blend = Blend(problem.design, members, tuple(weights.values()), problem.anchored)
+    risks = mix([candidates[number].risks for number in weights], np.array(blend.weights))
+
+    earliest = significant_floor(float(problem.follow_up.entry.min()))
+    leader = max(trials, key=lambda trial: trial.weight)
+    card = Card(
+        reading=problem.reading,
+        clock="visits" if problem.in_visits else "calendar",
+        causes=problem.causes,
+        landmarks=problem.landmarks,
+        horizons=problem.horizons,
+        longest_horizon=problem.end - earliest,
+        prediction_times=(earliest, problem.end) if problem.anchored else problem.design.times,
+        subjects=problem.subjects,
+        events=problem.events,
+        seed=problem.seed,
+        score=problem.scorer.score(risks),
+        trials=tuple(trials),
+        findings=tuple(troubleshoot(problem, blend, risks, trials)),
+        coefficients=read_coefficients(problem, members[0], float(leader.parameters.get("penalty", 0))),
+    )
+    return Model(card, blend)

@@ -1,0 +1,162 @@
+"""The one training loop, for any encoder with any head."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..arrays import Floats, Ints
+from ..models.heads import Cox, Targets
+from ..models.network import Network
+from ..models.specs import NetworkSpec
+from .batches import point_batches, subject_batches
+from .candidate import Candidate, Monitor
+from .problem import Problem
+
+MOST_STEPS = 300  # between two looks at the held-out score
+
+
+@dataclass(frozen=True)
+class Schedule:
+    learning_rate: float = 3e-3
+    weight_decay: float = 0.05
+    penalty: float = 0.0  # adds penalty / 2 × the squared weights to the summed loss
+    batch_size: int | None = 256  # points, or subjects for a sequence encoder; None: L-BFGS on them all
+    epochs: int = 100
+    patience: int = 5
+
+
+class Trainer:
+    """Copy m of the network trains on all but fold `held_out[m]`, and is scored on that fold."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        spec: NetworkSpec,
+        schedule: Schedule,
+        held_out: Ints,
+        gain: Floats,
+        device: str,
+        seed: int,
+    ) -> None:
+        self.problem, self.schedule, self.held_out = problem, schedule, held_out
+        self.rng = np.random.default_rng(seed)
+        self.network = network = Network(spec)
+        network.encoder.centre.copy_(torch.from_numpy(problem.inputs.summaries.mean(axis=0, dtype=float)))
+        network.encoder.gain.copy_(torch.from_numpy(gain))
+        dtype = torch.float64 if schedule.batch_size is None else torch.float32
+        for part in (network.encoder, network.head):
+            part.to(device, dtype)
+        network.head.edges = torch.tensor(spec.edges, dtype=torch.float64, device=device)
+
+        ahead, mask = problem.follow_up, problem.fold != held_out[:, None]
+        self.points = np.flatnonzero(mask.any(axis=0))
+        self.targets = Targets(
+            time=torch.tensor(ahead.time, device=device),
+            event=torch.tensor(ahead.event, device=device),
+            entry=torch.tensor(ahead.entry, device=device) if ahead.entry.any() else None,
+            mask=torch.tensor(mask, dtype=dtype, device=device),
+        )
+        network.head.start(self.targets)
+        self.encoded = network.head.encode(self.targets)
+
+        self.parameters = list(network.parameters())
+        self.weights = [value for name, value in network.named_parameters() if "bias" not in name]
+        biases = [value for name, value in network.named_parameters() if "bias" in name]
+        self.optimiser: torch.optim.Optimizer
+        if schedule.batch_size is None:
+            self.optimiser = torch.optim.LBFGS(
+                self.parameters, tolerance_change=1e-13, history_size=30, line_search_fn="strong_wolfe"
+            )
+        else:
+            groups = [{"params": self.weights}, {"params": biases, "weight_decay": 0.0}]
+            self.optimiser = torch.optim.AdamW(
+                groups, schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
+            )
+        # A running mean of the weights is what gets scored and kept: it is steadier than any one step's.
+        self.average = deepcopy(network).eval().requires_grad_(False)
+        self.steps = 0
+
+    def fit(self, monitor: Monitor) -> Candidate:
+        """Train until the held-out score stops improving, and keep the best epoch's network."""
+        exact = self.schedule.batch_size is None
+        risks, state = self.held_out_risks(), deepcopy(self.average.state_dict())
+        monitor.record(self.problem.scorer.score(risks))
+        for _, batches in zip(range(self.schedule.epochs), self._epochs(), strict=False):
+            loss, latest = self.train(batches, monitor), self.held_out_risks()
+            if monitor.record(self.problem.scorer.score(latest), loss) or exact:
+                risks, state = latest, deepcopy(self.average.state_dict())
+            losses = monitor.curves["train_loss"]
+            converged = len(losses) > 1 and losses[-2] - losses[-1] < 1e-10
+            if (converged or monitor.out_of_time) if exact else monitor.should_stop(self.schedule.patience):
+                break
+        arrays = {name: value.float().cpu().numpy() for name, value in state.items()}
+        return Candidate(Network.load(self.network.spec, arrays), risks)
+
+    def batches(self) -> list[Ints]:
+        """One pass over the training points."""
+        size, network = self.schedule.batch_size, self.network
+        if size is None:
+            return [self.points]
+        if network.sequential:
+            bucketed = not network.head.pairwise
+            return subject_batches(self.problem.inputs, self.points, size, self.rng, bucketed=bucketed)
+        return point_batches(self.points, size, self.rng)
+
+    def _epochs(self) -> Iterator[list[Ints]]:
+        while batches := self.batches():
+            parts = -(-len(batches) // MOST_STEPS)
+            yield from (batches[part::parts] for part in range(parts))
+
+    def train(self, batches: list[Ints], monitor: Monitor) -> float:
+        """One step a batch; the mean loss of a point."""
+        self.network.train()
+        averaged, copies = list(self.average.parameters()), self.network.spec.copies
+        # The same divisor for every batch: a batch's own count would weigh points by their future.
+        typical = sum(map(len, batches)) / len(batches)
+        losses = []
+        for rows in batches:
+            loss = self._step(rows, typical)
+            self.steps += 1
+            memory = 1 if self.schedule.batch_size is None else min(self.steps / 3 + 1, max(len(batches), 30))
+            with torch.no_grad():
+                torch._foreach_lerp_(averaged, self.parameters, 1 / memory)
+            losses.append(loss)
+            if monitor.out_of_time:
+                break
+        return float(torch.stack(losses).mean()) / copies
+
+    def _step(self, rows: Ints, typical: float) -> Tensor:
+        network, schedule = self.network, self.schedule
+        batch, index = network.batch(self.problem.inputs.take(rows)), torch.from_numpy(rows)
+        time, event, entry, mask = self.targets
+        targets = Targets(time[index], event[index], entry if entry is None else entry[index], mask[:, index])
+        encoded = tuple(part[index] for part in self.encoded)
+
+        def closure() -> Tensor:
+            for parameter in self.parameters:
+                parameter.grad = None
+            loss = network.head.loss(network(batch), targets, encoded) / typical
+            if schedule.penalty:
+                squares = torch.stack([weight.square().sum() for weight in self.weights]).sum()
+                loss = loss + schedule.penalty / 2 / len(self.points) * squares
+            loss.backward()
+            if schedule.batch_size is not None:
+                torch.nn.utils.clip_grad_norm_(self.parameters, network.spec.copies**0.5, foreach=True)
+            loss_value: Tensor = loss.detach()
+            return loss_value
+
+        loss: Tensor = self.optimiser.step(closure)  # type: ignore[arg-type, assignment]
+        return loss
+
+    @torch.no_grad()
+    def held_out_risks(self) -> Floats:
+        problem, network = self.problem, self.average
+        if isinstance(network.head, Cox):
+            network.head.fit_baseline(network.outputs(problem.inputs), self.targets)
+        return problem.held_out_risks(network.every_hazard, self.held_out, np.array(network.spec.edges))
