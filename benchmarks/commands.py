@@ -23,8 +23,6 @@ TINY = (
     "simulation.subjects=300",
     "simulation.irrelevant_codes=10",
     "simulation.max_correlation=0",
-    "model.encoder=linear",
-    "model.head=piecewise_exponential",
     "model.trials=1",
     "evaluation.folds=0",
 )

@@ -10,7 +10,7 @@ from survflow.tasks.parallel import run_trials_on_dask
 from survflow.tasks.plan import Plan, make_plan
 from survflow.tasks.promotion import judge, promote
 from survflow.tasks.registration import Summary, end_run, recall, register, summarise
-from survflow.tasks.training import open_study, study_name, tune
+from survflow.tasks.training import study_name, tune
 
 
 @flow(name="train", persist_result=False)
@@ -39,7 +39,6 @@ def train(config: str | None = None, overrides: list[str] | None = None) -> Summ
 def _carry_out(plan: Plan) -> Summary:
     if not plan.bundle.exists():
         with shared_lock(f"run of the study {study_name(plan)}"):
-            open_study(plan)
             if plan.config.study.is_parallel:
                 run_trials_on_dask(plan)
             tune(plan)

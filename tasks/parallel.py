@@ -10,7 +10,7 @@ from survflow.services.home import team_database
 from survflow.services.service import LOOPBACK
 from survflow.tasks.plan import Plan
 from survflow.tasks.step import logger
-from survflow.tasks.training import run_trials
+from survflow.tasks.training import open_study, run_trials
 
 
 def run_trials_on_dask(plan: Plan) -> None:
@@ -24,6 +24,7 @@ def run_trials_on_dask(plan: Plan) -> None:
         )
     from prefect_dask.task_runners import DaskTaskRunner
 
+    open_study(plan)
     logger.info("Running trials on %d Dask workers", study.workers)
     cluster = None if study.scheduler else _local_cluster(plan)
     with DaskTaskRunner(address=study.scheduler, cluster_kwargs=cluster) as runner:

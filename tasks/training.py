@@ -6,16 +6,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from survflow.errors import SurvflowError
-from survflow.services.home import home_folder, team_database, whole_folder, write_whole
+from survflow.services.home import team_database, whole_folder
 from survflow.services.identity import digest
 from survflow.tasks.plan import Plan
 from survflow.tasks.step import logger, step
 
 if TYPE_CHECKING:
-    from survflow.training.search import Search
-
     from survflow.models.card import Trial
+    from survflow.training.search import Search
 
 
 def study_name(plan: Plan) -> str:
@@ -26,18 +24,8 @@ def study_name(plan: Plan) -> str:
 
 @step
 def open_study(plan: Plan) -> None:
-    """A named study may be given more trials or time, but its trials must all answer one question."""
-    config, name = plan.config, study_name(plan)
-    search = config.model.model_dump(mode="json", exclude={"trials", "budget"})
-    identity = digest(plan.fingerprint, config.split, plan.landmarks, plan.horizons, search)
-    record = home_folder("studies", name) / "identity"
-    if not record.exists():
-        write_whole(record, identity)
-    elif record.read_text() != identity:
-        raise SurvflowError(
-            f"The study {name} was run on other data, or with another split, question or model. "
-            "Only model.trials and model.budget may change; choose another study.name."
-        )
+    """Create it before the workers start, or they would race to."""
+    _search(plan).trials()
 
 
 @step

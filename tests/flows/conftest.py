@@ -20,8 +20,6 @@ from survflow.synthetic.simulate import simulate
 
 PATIENCE = 600  # seconds; only so that a hang fails
 QUICK = (
-    "model.encoder=linear",
-    "model.head=piecewise_exponential",
     "model.trials=1",
     "evaluation.folds=0",
     "evaluation.importance=false",

@@ -128,7 +128,7 @@ def test_scoring_and_monitoring(train, command, machine, quick):
     config = machine.folder / "new" / "retrain.yaml"
     config.write_text(
         "data: records.parquet\noutcomes: outcomes.parquet\nlandmarks: [0, 2]\nhorizons: [3]\n"
-        "model: {encoder: linear, head: cox, trials: 1}\nevaluation: {folds: 0, importance: false}"
+        "model: {trials: 1}\nevaluation: {folds: 0, importance: false}"
     )
     monitor = (
         "monitor",

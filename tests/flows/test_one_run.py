@@ -64,7 +64,14 @@ def run(new_machine, simulation, quick):
         (machine.folder / "sitecustomize.py").write_text(WIRETAP)
 
         words = ["run", "--data=records.csv", "--outcomes=outcomes.csv", "--landmarks=0,2", "--horizons=1,3"]
-        words += ["--name=marked", *quick, "--set=model.trials=2", "--set=evaluation.subgroups=[sex]"]
+        words += [
+            "--name=marked",
+            *quick,
+            "--set=model.trials=2",
+            "--set=model.encoder=mlp",
+            "--set=model.hyperparameters.epochs=8",
+            "--set=evaluation.subgroups=[sex]",
+        ]
         started = machine.launch(
             *machine.program,
             *words,

@@ -159,8 +159,7 @@ def test_the_work_pool_runs_the_deployments(stack, export):
     export(data)
     pd.read_parquet(data / "records.parquet").to_csv(data / "records.csv", index=False)
     (data / "config.yaml").write_text(
-        "data: records.csv\noutcomes: outcomes.parquet\n"
-        "model: {encoder: linear, head: cox, trials: 1}\nevaluation: {folds: 0}"
+        "data: records.csv\noutcomes: outcomes.parquet\nmodel: {trials: 1}\nevaluation: {folds: 0}"
     )
     (stack.host.folder / "out").mkdir()
     stack.host.launch("prefect", "--no-prompt", "deploy", "--all", **stack.client).finish()

@@ -46,7 +46,7 @@ class Registered:
         return folder
 
     def bundle(self) -> Path:
-        return self.folder() / "artifacts" / "bundle"
+        return self.folder() / "data" / "bundle"
 
 
 def locate(reference: str) -> Registered:

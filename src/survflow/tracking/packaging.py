@@ -15,9 +15,19 @@ from mlflow.types.schema import AnyType
 from ..models.card import Card
 
 _PACKAGE = Path(__file__).parent.parent
-_INFERENCE = ("cohort", "features", "losses", "models", "arrays.py", "errors.py", "settings.py")
+_INFERENCE = (
+    "cohort",
+    "features",
+    "losses",
+    "models",
+    "arrays.py",
+    "errors.py",
+    "settings.py",
+    "tracking/__init__.py",
+    "tracking/pyfunc.py",
+)
+# Enough for a DataFrame; the readers of other formats import their libraries only when used.
 _REQUIREMENTS = (
-    "lightgbm",
     "mlflow",
     "numba",
     "numpy",
@@ -33,13 +43,10 @@ _REQUIREMENTS = (
 def save_mlflow_model(bundle: Path, card: Card, target: Path, described: MlflowModel) -> None:
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         package = _copy_inference_code(Path(scratch))
-        script = Path(scratch, "survival_model.py")
-        source = Path(__file__).with_name("model_script.py").read_text("utf-8")
-        script.write_text(source.replace("from survflow.", f"from {package.name}."), "utf-8")
         mlflow.pyfunc.save_model(
             target,
-            python_model=str(script),
-            artifacts={"bundle": str(shutil.copytree(bundle, Path(scratch, "bundle")))},
+            loader_module=f"{package.name}.tracking.pyfunc",
+            data_path=str(shutil.copytree(bundle, Path(scratch, "bundle"))),
             code_paths=[str(package)],
             signature=_signature(card),
             # Without a local label such as `+cpu`, which PyPI does not have.
