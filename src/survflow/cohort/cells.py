@@ -98,7 +98,7 @@ def read_events(table: Table, column: str) -> Ints:
 def _level(text: str) -> str:
     if whole := _WHOLE.fullmatch(text):
         return whole[1]
-    return text.casefold() if text.casefold() in _TRUTHS else text
+    return text.casefold() if text.casefold() in _TRUTHS else " ".join(text.split())
 
 
 def _event_key(text: str) -> str | float:
@@ -127,11 +127,13 @@ def _decimal_mark(table: Table, column: str, positions: Ints, texts: list[str]) 
     shown, doubtful = _marks(texts)
     if len(shown) == 1 or not any(doubtful):
         return min(shown, key=".,".index, default=".")
-    if table.decimal is None and table.from_text:
-        others = set().union(*(_marks(table.distinct(name)[1])[0] for name in table.columns))
+    if table.decimal is None:
+        worded = (name for name in table.columns if table[name].dtype.kind == "O")
+        others = set().union(*(_marks(table.distinct(name)[1])[0] for name in worded))
         table.decimal = others.pop() if len(others) == 1 else None
     has_comma = any("," in text for text, doubt in zip(texts, doubtful, strict=True) if doubt)
-    if not has_comma and table.delimiter in (",", None):
+    is_typed = any(isinstance(cell, float) and cell % 1 > 0 for cell in table[column].unique())
+    if not has_comma and (table.delimiter == "," or is_typed):
         return "."
     # A point elsewhere may be part of a code: too little to make thousands of commas among semicolons.
     is_weak = table.decimal == "." and has_comma and table.delimiter == ";"

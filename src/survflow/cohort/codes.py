@@ -28,24 +28,19 @@ GIVE_AWAYS = (
     *("4306655", "4216643", "4317150", "4321590", "4205519", "40771926", "40771960"),
 )
 
-_JOINT = re.compile(rf"//|{LEVEL_MARK}")
-_CONCEPT = re.compile(rf"[A-Z_]+//(\d+)(//|{LEVEL_MARK}|$)")
+_PART_END = rf"(?:$|//|{LEVEL_MARK})"
+_CONCEPT = re.compile(rf"(?:[A-Z_]+//)?(\d+){_PART_END}")
 
 
 def matching(codes: Sequence[str], patterns: Sequence[str]) -> Bools:
     """Which codes are named: whole, up to a `//` or `=`, with `*` for any text, or by the id in KIND//id."""
     if not patterns:
         return np.zeros(len(codes), bool)
-    names = set(patterns)
-    starred = re.compile(
-        "|".join(".*".join(map(re.escape, name.split("*"))) for name in patterns if "*" in name)
-    )
+    concepts = {name for name in patterns if name.isdecimal()}  # an OMOP family can have thousands
+    wild = (".*".join(map(re.escape, name.split("*"))) for name in patterns if name not in concepts)
+    others = re.compile(f"(?:{'|'.join(wild) or '(?!)'}){_PART_END}")
 
     def matches(code: str) -> bool:
-        if code in names or starred.fullmatch(code):
-            return True
-        if (concept := _CONCEPT.match(code)) and concept[1] in names:
-            return True
-        return any(code[: joint.start()] in names for joint in _JOINT.finditer(code))
+        return bool(others.match(code) or ((concept := _CONCEPT.match(code)) and concept[1] in concepts))
 
     return np.fromiter(map(matches, codes), bool, len(codes))

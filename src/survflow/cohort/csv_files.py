@@ -16,6 +16,8 @@ import pyarrow.csv
 
 from ..errors import SurvflowError
 from .limits import check_size
+from .settings import DataSettings
+from .table import names_an_id
 
 HEAD_ROWS = 60  # within which the header lies
 _HEAD_BYTES = 1 << 22
@@ -29,15 +31,17 @@ class Cells(NamedTuple):
     skipped: list[int]  # the numbers of rows of blanks
 
 
-def read_csv(path: Path, encoding: str, compression: str | None, is_wanted: Callable[[str], bool]) -> Cells:
+def read_csv(
+    path: Path, settings: DataSettings, compression: str | None, is_wanted: Callable[[str], bool]
+) -> Cells:
     with pa.input_stream(path, compression=compression) as stream:
-        head = io.TextIOWrapper(io.BytesIO(stream.read(_HEAD_BYTES)), encoding, newline="")
+        head = io.TextIOWrapper(io.BytesIO(stream.read(_HEAD_BYTES)), settings.encoding, newline="")
     lines = [line.lstrip("\ufeff") for line in islice(head, HEAD_ROWS)]
     if not any(line.strip() for line in lines):
         raise SurvflowError(f"{path} is empty. Export it again.")
     splits = {mark: list(csv.reader(lines, delimiter=mark)) for mark in "\t;|,"}
     delimiter = max(splits, key=lambda mark: _regularity(splits[mark]))
-    header = header_position(splits[delimiter])
+    header = header_position(splits[delimiter], settings)
     names = splits[delimiter][header]
     check_size("columns", len(names), str(path))
     wanted = {str(i): name for i, name in enumerate(names) if is_wanted(name)}
@@ -58,7 +62,7 @@ def read_csv(path: Path, encoding: str, compression: str | None, is_wanted: Call
             block_size=_BLOCK_BYTES,
             skip_rows=header,
             column_names=list(map(str, range(len(names)))),
-            encoding=encoding,
+            encoding=settings.encoding,
         ),
         pyarrow.csv.ParseOptions(
             delimiter=delimiter,
@@ -90,13 +94,14 @@ def read_csv(path: Path, encoding: str, compression: str | None, is_wanted: Call
     return Cells(frame.set_axis(list(wanted.values()), axis=1), delimiter, header, skipped)
 
 
-def header_position(rows: Sequence[Sequence[object]]) -> int:
-    """The first row that spans the table; a title above it is shorter, or mostly empty."""
+def header_position(rows: Sequence[Sequence[object]], settings: DataSettings) -> int:
+    """The first row that spans the table, as a title does not; or the second, under a row of group names."""
     widths = Counter(len(row) for row in rows if _filled(row))
     width = max(widths, key=lambda cells: (widths[cells] * (cells > 1), cells), default=0)
     fullest = max((_filled(row) for row in rows if len(row) == width), default=0)
     least = fullest if fullest < 3 else max(2, 0.6 * fullest)
-    return next((i for i, row in enumerate(rows) if len(row) >= width - 1 and _filled(row) >= least), 0)
+    spanning = [i for i, row in enumerate(rows) if len(row) >= width - 1 and _filled(row) >= least] or [0]
+    return next((i for i in spanning[:2] if rows and names_an_id(rows[i], settings)), spanning[0])
 
 
 def _filled(row: Sequence[object]) -> int:

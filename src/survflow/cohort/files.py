@@ -18,7 +18,7 @@ from ..errors import SurvflowError
 from .csv_files import HEAD_ROWS, header_position, read_csv
 from .limits import check_size
 from .settings import DataSettings
-from .table import Habits, Table, as_text, plain_name
+from .table import Habits, Table, as_text, names_an_id, plain_name
 
 Source = pd.DataFrame | str | os.PathLike[str]
 
@@ -90,7 +90,7 @@ def _read_file(path: Path, settings: DataSettings, is_wanted: Callable[[str], bo
         return _read_parquet(path, settings, is_wanted)
     if signature in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         return _read_spreadsheet(path, settings)
-    cells = read_csv(path, settings.encoding, "gzip" if signature[:2] == b"\x1f\x8b" else None, is_wanted)
+    cells = read_csv(path, settings, "gzip" if signature[:2] == b"\x1f\x8b" else None, is_wanted)
     table = Table(cells.frame, str(path), settings, delimiter=cells.delimiter)
     return _without_empty_rows(table, cells.header + 2, cells.skipped)
 
@@ -115,9 +115,9 @@ def _read_parquet(path: Path, settings: DataSettings, is_wanted: Callable[[str],
         )
     check_size("records", dataset.count_rows(), str(path))
     names = list(filter(is_wanted, dataset.schema.names))
-    # A nullable integer would otherwise become a float, which corrupts long ids.
+    # An integer column with gaps would otherwise become floats, which corrupt long ids.
     frame = dataset.to_table(names).to_pandas(
-        date_as_object=False, types_mapper={pa.int64(): pd.Int64Dtype()}.get
+        date_as_object=False, integer_object_nulls=True, split_blocks=True
     )
     return Table(frame, str(path), settings)
 
@@ -131,11 +131,15 @@ def _read_spreadsheet(path: Path, settings: DataSettings) -> Table:
         sheets = {name: sheet for name in book.sheet_names if (sheet := book.get_sheet_by_name(name)).height}
     if sheets is None:
         raise OSError
-    name = next(iter(sheets)) if len(sheets) == 1 else settings.sheet
-    if name not in sheets:
-        raise SurvflowError(f"{path} has {len(sheets)} sheets with data. Name one of them in `cohort.sheet`.")
-    rows = sheets[name].to_python(skip_empty_area=False)
-    header = header_position(rows[:HEAD_ROWS])
+    heads = {name: sheet.to_python(skip_empty_area=False, nrows=HEAD_ROWS) for name, sheet in sheets.items()}
+    headers = {name: header_position(head, settings) for name, head in heads.items()}
+    fitting = [name for name in sheets if names_an_id(heads[name][headers[name]], settings)] or list(sheets)
+    if not fitting:
+        raise SurvflowError(f"{path} is empty. Export it again.")
+    name = settings.sheet if settings.sheet in sheets or len(fitting) > 1 else fitting[0]
+    if name is None or name not in sheets:
+        raise SurvflowError(f"{path} has {len(fitting)} sheets with data. Name one in `cohort.sheet`.")
+    rows, header = sheets[name].to_python(skip_empty_area=False), headers[name]
     cells = pd.DataFrame(rows[header + 1 :], columns=list(map(as_text, rows[header])), dtype=object)
     frame = cells.mask(cells == "").infer_objects()
     return _without_empty_rows(Table(frame, str(path), settings), first_row=header + 2)

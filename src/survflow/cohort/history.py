@@ -178,7 +178,7 @@ def _features(records: Records, reading: Reading) -> tuple[Records, list[Step]]:
         named = matching(records.codes, reading.family(patterns))
         removed[rule] = int(counts[named & is_feature].sum())
         is_feature &= ~named
-    features = records.in_order(None if is_feature.all() else is_feature[records.code])
+    features = records.in_order(None if is_feature.all() else is_feature)
     removed["repeated records"] = int(counts[is_feature].sum()) - len(features)
     return features, [Step(rule=rule, records=count) for rule, count in removed.items() if count]
 

@@ -11,17 +11,18 @@ import pandas as pd
 
 from ..arrays import Ints
 from ..errors import SurvflowError
-from .table import Table, as_text
+from .table import Table, as_text, factorize
 
 _INTEGER = re.compile(r"(0|-?[1-9]\d{0,18})(\.0+)?")
 _PADDED = re.compile(r"0*(\d+)(\.0+)?")
 _ROUNDED = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
+_SUMMARIES = frozenset({"total", "totals", "grand total", "subtotal", "sum", "mean", "average"})
 _ABSENT = frozenset({"", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null"})
 
 
 def read_ids(table: Table, column: str) -> tuple[Ints, pd.Index[Any]]:
     """Each row's position among the distinct ids, and those ids in order."""
-    positions, distinct = pd.factorize(table[column].array)
+    positions, distinct = factorize(table[column])
     values = np.asarray(distinct)
     table.check(column, positions < 0, "the id is missing", "Fill it in, or remove the row.")
     if values.dtype.kind == "f":
@@ -44,6 +45,8 @@ def _from_text(table: Table, column: str, positions: Ints, values: list[object])
     rounded = np.array([bool(_ROUNDED.fullmatch(text)) for text in texts], bool)
     remedy = "Export the ids as text."
     table.check(column, rounded[positions], "a spreadsheet has rounded the id to scientific notation", remedy)
+    is_total = np.array([text.casefold().rstrip(":") in _SUMMARIES for text in texts], bool)
+    table.check(column, is_total[positions], "a row of totals, not a subject", "Remove it.")
     typed_as_text = not table.from_text and any(isinstance(value, str) for value in values)
     if not typed_as_text and all(map(_INTEGER.fullmatch, texts)):
         integers = [int(text.partition(".")[0]) for text in texts]

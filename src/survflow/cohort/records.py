@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,9 @@ import pandas as pd
 
 from ..arrays import Bools, Floats, Ints
 from .limits import LIMITS, check_size
+
+_COLUMNS = ("subject", "time", "code", "value")
+_BLOCK = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -42,8 +46,8 @@ class Records:
             codes,
         )
 
-    def take(self, rows: Ints | Bools) -> Records:
-        if rows.dtype == bool and rows.all():
+    def take(self, rows: Ints | Bools | slice) -> Records:
+        if isinstance(rows, np.ndarray) and rows.dtype == bool and rows.all():
             return self
         return Records(self.subject[rows], self.time[rows], self.code[rows], self.value[rows], self.codes)
 
@@ -60,42 +64,57 @@ class Records:
     def latest(self, subjects: int) -> Floats:
         return -replace(self, time=-self.time).earliest(subjects)
 
-    def in_order(self, wanted: Bools | None = None) -> Records:
-        """The wanted rows by subject, time (static facts first), code and value, without exact repeats.
+    def in_order(self, wanted_codes: Bools | None = None) -> Records:
+        """The records of the wanted codes by subject, time (static facts first), code and value.
 
-        The result does not depend on the order in which the rows came.
+        Exact repeats count once, and the result does not depend on the order in which the rows came.
         """
-        rows: Ints = np.arange(len(self)) if wanted is None else np.flatnonzero(wanted)
-        rows, key = self._by_visit(rows)
-        key *= len(self.codes)
-        key += self.code[rows]
-        within = np.argsort(key, kind="stable")  # quick, as only neighbours change places
+        result = replace(self, **{name: np.empty_like(getattr(self, name)) for name in _COLUMNS})
+        filled = 0
+        for rows in self._blocks():
+            block = self.take(rows if wanted_codes is None else rows[wanted_codes[self.code[rows]]])
+            order = block._order()
+            for name in _COLUMNS:
+                getattr(result, name)[filled : filled + len(order)] = getattr(block, name)[order]
+            filled += len(order)
+        return result.take(slice(filled))
+
+    def _blocks(self) -> Iterator[Ints]:
+        """The rows by subject, in blocks of whole subjects that are small enough to sort within the cache."""
+        if not len(self):
+            return
+        starts = np.flatnonzero(
+            np.append(True, self.subject[1:] != self.subject[:-1])
+        )  # of runs of one subject
+        order = np.argsort(self.subject[starts], kind="stable")
+        starts, lengths = starts[order], np.diff(starts, append=len(self))[order]
+        subject, ends = self.subject[starts], np.cumsum(lengths)
+        cuts = np.searchsorted(subject, subject[np.searchsorted(ends, np.arange(0, len(self), _BLOCK))])
+        for first, last in pairwise([*np.unique(cuts), len(starts)]):
+            sizes = lengths[first:last]
+            yield np.repeat(starts[first:last] - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
+
+    def _order(self) -> Ints:
+        """The rows that `in_order` keeps, for records that are already grouped by subject."""
+        rows, time = np.arange(len(self)), np.fmax(self.time, -np.inf)
+        same_subject = self.subject[1:] == self.subject[:-1]
+        if (same_subject & (time[1:] < time[:-1])).any():
+            rows = np.lexsort((time, self.subject))
+            time = time[rows]
+        opens_visit = np.append(True, ~same_subject | (time[1:] != time[:-1]))[: len(self)]
+        if len(self) > LIMITS["visits for one subject"]:
+            check_size("visits for one subject", int(np.bincount(self.subject[opens_visit]).max()))
+        key = np.cumsum(opens_visit) * len(self.codes) + self.code[rows]
+        within = np.argsort(key)
         rows, key = rows[within], key[within]
         same = key[1:] == key[:-1]
-        if same.any():
-            tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
-            rows[tied] = rows[tied[np.lexsort((self.value[rows[tied]], key[tied]))]]
-            later = np.flatnonzero(same) + 1
-            value, previous = self.value[rows[later]], self.value[rows[later - 1]]
-            rows = np.delete(rows, later[(value == previous) | (np.isnan(value) & np.isnan(previous))])
-        return self.take(rows)
-
-    def _by_visit(self, rows: Ints) -> tuple[Ints, Ints]:
-        """The rows by subject and time, and a number for each one's visit that rises with them."""
-        subject = self.subject[rows]
-        if (subject[1:] < subject[:-1]).any():
-            order = np.argsort(subject, kind="stable")
-            rows, subject = rows[order], subject[order]
-        time = np.fmax(self.time[rows], -np.inf)
-        same_subject = subject[1:] == subject[:-1]
-        if (same_subject & (time[1:] < time[:-1])).any():
-            order = np.argsort(time)
-            order = order[np.argsort(subject[order], kind="stable")]
-            rows, time = rows[order], time[order]
-        opens_visit = np.append(True, ~same_subject | (time[1:] != time[:-1]))[: len(rows)]
-        if len(rows) > LIMITS["visits for one subject"]:
-            check_size("visits for one subject", int(np.bincount(subject[opens_visit]).max()))
-        return rows, np.cumsum(opens_visit)
+        if not same.any():
+            return rows
+        tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
+        rows[tied] = rows[tied[np.lexsort((self.value[rows[tied]], key[tied]))]]
+        later = np.flatnonzero(same) + 1
+        value, previous = self.value[rows[later]], self.value[rows[later - 1]]
+        return np.delete(rows, later[(value == previous) | (np.isnan(value) & np.isnan(previous))])
 
     def to_frame(self, ids: pd.Index[Any]) -> pd.DataFrame:
         """As users see them. A code that no record uses is not among the categories."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any, NoReturn
@@ -36,6 +37,28 @@ def as_text(value: object) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return str(value)
+
+
+def factorize(cells: pd.Series[Any]) -> tuple[Ints, Any]:
+    """Each cell's position among the distinct values (-1 for an empty one), and those values."""
+    array: Any = cells.array
+    if isinstance(array, pd.Categorical):  # its own codes spare the hashing
+        is_used = np.zeros(len(array.categories) + 1, bool)
+        is_used[array.codes] = True
+        renumbered = np.append(np.cumsum(is_used[:-1], dtype=np.int32) - 1, np.int32(-1))
+        return renumbered[array.codes], array.categories[is_used[:-1]]
+    # Without a hint, pandas sizes its hash table for every cell being distinct.
+    return pd.factorize(np.asarray(array) if cells.dtype == np.int64 else array, size_hint=1024)
+
+
+def names_for(role: str, settings: DataSettings) -> list[str]:
+    """What a role's column may be called, best first."""
+    return list(filter(None, (getattr(settings.columns, role, None), role, *ALIASES.get(role, ()))))
+
+
+def names_an_id(row: Sequence[object], settings: DataSettings) -> bool:
+    names = set(map(plain_name, names_for("subject_id", settings)))
+    return any(isinstance(cell, str) and plain_name(cell) in names for cell in row)
 
 
 @dataclass
@@ -87,8 +110,7 @@ class Table:
 
     def candidates(self, role: str) -> list[str]:
         """The columns that could play a role, best first."""
-        names = (getattr(self.settings.columns, role, None), role, *ALIASES.get(role, ()))
-        return [column for name in names if name and (column := self.named(name))]
+        return [column for name in names_for(role, self.settings) if (column := self.named(name))]
 
     def find(self, *roles: str) -> str | None:
         """The column for the first of these roles that has one."""
@@ -104,7 +126,7 @@ class Table:
 
     def distinct(self, column: str) -> tuple[Ints, list[str]]:
         """Each row's position among the column's distinct texts, the last of which is the empty one."""
-        positions, values = pd.factorize(self[column].array)
+        positions, values = factorize(self[column])
         return positions, [*map(as_text, values.tolist()), ""]
 
     def check(self, column: str, bad: Bools, fault: str, remedy: str) -> None:

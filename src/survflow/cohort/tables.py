@@ -23,12 +23,7 @@ def read_table(path: Source) -> pd.DataFrame:
     """CSV, Parquet or a spreadsheet, with numbers as numbers and ids as they were written."""
     table = open_table(path, DataSettings())
     if not table.from_text:
-        plain = {
-            name: "int64"
-            for name, cells in table.frame.items()
-            if cells.dtype == "Int64" and not cells.hasnans
-        }
-        return table.frame.astype(plain).reset_index(drop=True)
+        return table.frame.reset_index(drop=True)
     columns: dict[str, object] = {}
     for name in table.columns:
         if name == table.find("subject_id"):

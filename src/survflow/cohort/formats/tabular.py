@@ -31,10 +31,13 @@ def read_tabular(table: Table, trained: Reading | None) -> Extract:
     if layout == "long":
         if trained and trained.valued and len(table):
             table.require("numeric_value")
-        records = long_records(table, subject, times.values)
+        records, row = long_records(table, subject, times.values), None
     else:
         records, row = melt(table, kinds, subject, times.values)
         day_only = None if day_only is None else day_only[row]
+    if trained is None and times.dated is not None:
+        _refuse_serial_dates(table, layout, times)
+        steps += _check_lost_times(table, records, len(ids), row)
     if layout == "subjects":
         _refuse_differing_rows(table, subject, list(kinds))
     return Extract(
@@ -125,6 +128,37 @@ def long_records(table: Table, subject: Ints, time: Floats) -> Records:
     values = table.find("numeric_value")
     value = read_numbers(table, values) if values else np.full(len(table), np.nan)
     return Records(subject, time, code, value, codes[:-1])
+
+
+def _refuse_serial_dates(table: Table, layout: Format, times: Times) -> None:
+    """A spreadsheet's day numbers for 1982 to 2064 are no one's time from an origin."""
+    if times.dated or table.settings.origin_codes or table.find("entry") or layout == "start_stop":
+        return
+    if np.nanmin(times.values) >= 30_000 and np.nanmax(times.values) <= 60_000:
+        fault = "the times look like a spreadsheet's serial numbers for dates"
+        remedy = "Write them as YYYY-MM-DD, or count them from each subject's origin."
+        table.refuse(table.require("time"), ~np.isnan(times.values), fault, remedy)
+
+
+def _check_lost_times(table: Table, records: Records, subjects: int, row: Ints | None) -> list[Step]:
+    """Find records with no time whose code mostly has one: as static facts, they may be the future.
+
+    `row` is where each record of a wide table came from. A long table may mean them as static facts.
+    """
+    is_static = np.isnan(records.time)
+    static, total = (
+        np.bincount(code, minlength=len(records.codes)) for code in (records.code[is_static], records.code)
+    )
+    is_lost = is_static & (2 * static < np.minimum(subjects, total))[records.code]
+    if not is_lost.any():
+        return []
+    if row is not None:
+        fault = "a visit with no time, whose values would count as known from the start"
+        rows = np.isin(np.arange(len(table)), row[is_lost])
+        table.refuse(table.require("time"), rows, fault, "Fill it in, or remove the row.")
+    remark = f"{is_lost.sum():,} records with no time count as static, though their codes mostly have one"
+    log.warning("%s: %s. Remove any whose time was lost.", table.name, remark)
+    return [Step(rule=remark)]
 
 
 def _refuse_differing_rows(table: Table, subject: Ints, features: list[str]) -> None:
