@@ -1,4 +1,4 @@
-"""R's `survival` on tied data, where scikit-survival's conventions differ. r_survival.R writes the answers."""
+"""R's `survival` on tied data, where scikit-survival's conventions differ. r_survival.R gives the answers."""
 
 import json
 from pathlib import Path

@@ -58,11 +58,17 @@ def test_the_unit_of_time_changes_nothing(unit):
 
 @pytest.mark.parametrize(
     ("risk", "reason"),
-    [(np.full(8, 0.3), "equal"), (1 - TIME / 8, "exactly 0 or 1"), (1 - TIME / 9, "separate")],
+    [(np.full(8, 0.3), "equal"), ((TIME - 1) / 8, "exactly 0 or 1"), (1 - TIME / 9, "separate")],
 )
 def test_a_slope_that_does_not_exist_says_why(risk, reason):
     with pytest.raises(NotEstimableError, match=reason):
         metrics.calibration_slope(Cell(FollowUp(TIME, EVENT), 5), risk)
+
+
+def test_a_certainty_that_came_true_is_the_limit_of_near_ones():
+    cell, risk = Cell(FollowUp(TIME, EVENT), 5), np.array([10, 2, 7, 5, 3, 6, 4, 0]) / 10
+    near = metrics.calibration_slope(cell, risk.clip(1e-15, 1 - 1e-15)).value
+    assert metrics.calibration_slope(cell, risk).value == pytest.approx(near)
 
 
 def test_an_impossible_event_is_not_hidden_by_an_epsilon():

@@ -25,7 +25,7 @@ from .scores import MAIN_METRICS, score, tabulate
 from .settings import EvaluationSettings
 from .subgroup_audit import audit_subgroups
 from .subgroups import check_subgroups
-from .verdict import time_unit, verdict
+from .verdict import verdict
 from .weighting import weighted_risk_sets
 
 if TYPE_CHECKING:
@@ -105,7 +105,7 @@ def assess(
         importance=importance(model, scored.records, risk_sets, headline.horizon, headline.cause)
         if headline
         else pd.DataFrame(columns=COLUMNS),
-        verdict=verdict(evaluation, contrasts, audits, time_unit(card)),
+        verdict=verdict(evaluation, contrasts, audits, card),
         test_events=int((test.outcomes["event"] > 0).sum()),
     )
 

@@ -1,4 +1,4 @@
-"""What a model has to beat: one risk for everyone, and a Cox model. Both are fitted to the training subjects."""
+"""What a model has to beat: one risk for everyone, and a Cox model. Both learn from training subjects."""
 
 from __future__ import annotations
 

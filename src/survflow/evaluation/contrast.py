@@ -18,7 +18,7 @@ FIGURES = ["first", "second", "difference", "standard_error", "low", "high"]
 
 @dataclass(frozen=True)
 class Comparison:
-    """Both tables end in `first, second, difference, standard_error, low, high`; difference = first - second."""
+    """Both tables end in `first, second, difference, standard_error, low, high`, of first less second."""
 
     cells: pd.DataFrame  # landmark, horizon, cause, metric; NaN where either cannot be estimated
     overall: pd.DataFrame  # indexed by metric: the mean over the cells in which both can

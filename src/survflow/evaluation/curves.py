@@ -83,7 +83,9 @@ def _observed(cell: Cell, members: np.ndarray) -> Estimate:
             raise
         share = cell.weight * members / cell.weight[members].sum()
         value = float(share @ cell.case)
-        return cell.estimate(value, share * (cell.case - value), "share", support=np.count_nonzero(share))
+        return cell.estimate(
+            value, share * (cell.case - value), "share", support=int(np.count_nonzero(share))
+        )
 
 
 def _quantile_groups(risk: Floats, count: int) -> Ints:

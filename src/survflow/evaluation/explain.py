@@ -86,7 +86,7 @@ def explain(
 def _history(
     model: Model, data: Source | Cohort, subject_id: int | str, at: At
 ) -> tuple[pd.DataFrame, float, object]:
-    """The subject's records up to the time asked about, that time on the model's clock, and as users see it."""
+    """The subject's records so far, and the time asked about: on the model's clock, and as shown."""
     queries = read_points(model.card, data, at)
     subject, ids = pd.factorize(queries.points["given_id"])
     position = locate(pd.Index([subject_id]), pd.Index(ids))[0]

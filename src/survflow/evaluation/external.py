@@ -29,8 +29,10 @@ def unseen_subjects(model: Model, cohort: Cohort, external: bool = False) -> tup
         raise SurvflowError(
             "This is the model's own training data, so it is not external. Leave `external` out."
         )
-    if external or card.split is None:
+    if external:
         return cohort, "All subjects are scored, on your word that the model was trained on none of them."
+    if card.split is None:
+        raise SurvflowError(f"The model held out no subjects, and cannot tell if it has seen these. {OPT_IN}")
 
     try:
         ids = cohort.outcomes["subject_id"][held_out(cohort, card.split)]

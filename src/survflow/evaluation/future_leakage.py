@@ -48,7 +48,7 @@ def audit_future_leakage(
     message = (
         "Risks from whole histories equal those from histories cut at the landmark."
         if passed
-        else f"Cutting the histories at the landmark moved a risk by {largest:.2g}: the model sees the future, "
-        "and its scores cannot be trusted."
+        else f"Cutting the histories at the landmark moved a risk by {largest:.2g}: the model sees "
+        "the future, and its scores cannot be trusted."
     )
     return Audit(name="future_leakage", passed=passed, message=message, blocking=True)

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 Risks: TypeAlias = "Model | Source"
 Outcomes: TypeAlias = "Cohort | Source | None"
 Times: TypeAlias = Iterable[float | str] | None
-TABLE = pd.DataFrame | str | os.PathLike
+TABLE = (pd.DataFrame, str, os.PathLike)
 
 
 @dataclass(frozen=True)
@@ -131,8 +131,8 @@ def _outcomes_alone(source: Source, risks: pd.DataFrame, settings: DataSettings)
             origins = np.append(known.to_numpy(), np.nan)[locate(stated.ids, known.index)]
         if origins is None:
             raise SurvflowError(
-                "The outcomes have dates, but nothing says from which date the landmarks count. Give the risks' "
-                "`prediction_time` as dates, add `index_date` to the outcomes, or give the records as `data`."
+                "The outcomes have dates, but nothing says from which date the landmarks count. Give "
+                "the risks' `prediction_time` as dates, add `index_date` to the outcomes, or give `data`."
             )
         times = outcomes.columns.intersection(["time", "entry"])
         outcomes[times] = outcomes[times].sub(origins, axis="index") / DAY
@@ -151,8 +151,8 @@ def _matched(risks: pd.DataFrame, outcomes: pd.DataFrame) -> pd.DataFrame:
     position = locate(pd.Index(ids), known)
     if unknown := int((position < 0).sum()):
         raise SurvflowError(
-            f"{unknown:,} of the {len(ids):,} subjects with a risk have no outcome. Check that both tables use "
-            "the same ids, or remove those subjects' risks."
+            f"{unknown:,} of the {len(ids):,} subjects with a risk have no outcome. Check that both "
+            "tables use the same ids, or remove those subjects' risks."
         )
     if "cause" not in risks and outcomes["event"].max() > 1:
         raise SurvflowError(

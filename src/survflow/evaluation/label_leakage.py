@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 
-import numpy as np
 import pandas as pd
 from scipy.special import betainc
 
@@ -21,6 +20,7 @@ MOST_NAMED = 8
 NEARLY_ALL = 0.95
 NEARLY_PERFECT = 0.98  # as a C-index or an AUC
 IMMINENT = 0.02  # of the median time to an event
+IMMINENT_DAYS = 30  # at most, where times are dates
 BY_CHANCE = 1e-3  # that a sound cohort fails one of the checks on codes
 FEWEST_MEASURED = 40
 
@@ -29,14 +29,14 @@ def audit_label_leakage(cohort: Cohort) -> Audit:
     """Name whatever tells who has an event, or when. Only codes that many subjects hold are ever named."""
     cohort = sample_cohort(cohort, MOST_SUBJECTS)
     outcomes = cohort.outcomes.set_index("subject_id")
-    records = cohort.records.sort_values("time", na_position="first", kind="stable")
+    records = cohort.records.sort_values("time", na_position="first", kind="stable", ignore_index=True)
     subject = outcomes.index.get_indexer(pd.Index(records["subject_id"]))
     records = records.assign(
         subject_id=subject,
         exit=outcomes["time"].to_numpy()[subject],
         event=outcomes["event"].to_numpy()[subject],
     )
-    suspects = dict([*_telling_values(records), *_telling_codes(records, outcomes)])
+    suspects = dict([*_telling_values(records), *_telling_codes(records, outcomes, cohort.reading.dated)])
     if not suspects:
         return Audit(name="label_leakage", passed=True, message="No code or column announces the outcome.")
     named = "; ".join(f"{code!r} {how}" for code, how in sorted(suspects.items())[:MOST_NAMED])
@@ -47,27 +47,31 @@ def audit_label_leakage(cohort: Cohort) -> Audit:
     return Audit(name="label_leakage", passed=False, message=f"{named}{more}. {remedy}")
 
 
-def _telling_codes(records: pd.DataFrame, outcomes: pd.DataFrame) -> Iterator[tuple[str, str]]:
+def _telling_codes(records: pd.DataFrame, outcomes: pd.DataFrame, dated: bool) -> Iterator[tuple[str, str]]:
     """Codes whose holders nearly all share one fate, far beyond what the others' rate explains."""
     marked = records[records["numeric_value"] != 0]  # a flag that is off marks nobody
     first = marked.drop_duplicates(["code", "subject_id"])
-    notice = IMMINENT * outcomes.loc[outcomes["event"] > 0, "time"].median()
-
-    def imminent(rows: pd.DataFrame) -> pd.Series:
-        return (rows["event"] > 0) & (rows["exit"] - rows["time"] <= notice)
-
-    for cause in np.unique(outcomes["event"][outcomes["event"] > 0]):
-        # Follow-up may well be long enough for a grave diagnosis to end in the event, always; but not
-        # also for nearly every event to have had that diagnosis.
-        share, hit = (outcomes["event"] == cause).mean(), first["event"] == cause
-        hits = hit.groupby(first["code"], observed=True).sum()
-        static = first["time"].isna().groupby(first["code"], observed=True).all()
-        telling = static | (hits >= NEARLY_ALL * share * len(outcomes))
-        for code in _beyond_chance(first["code"], hit, share):
-            if telling[code]:
+    from_the_start = (~(first["time"] > 0)).groupby(first["code"], observed=True).all()
+    for causes in _fates(outcomes["event"]):
+        # A grave diagnosis during follow-up may always end in the event; but nearly every event will not
+        # also have had that diagnosis.
+        hit, events = first["event"].isin(causes), outcomes["event"].isin(causes)
+        covers_events = hit.groupby(first["code"], observed=True).sum() >= NEARLY_ALL * events.sum()
+        for code in _beyond_chance(first["code"], hit, events.mean()):
+            if from_the_start[code] or covers_events[code]:
                 yield code, "is held almost only by those who have the event"
-    for code in _beyond_chance(first["code"], imminent(first), imminent(records).mean()):
+
+    notice = IMMINENT * outcomes.loc[outcomes["event"] > 0, "time"].median()
+    notice = min(notice, IMMINENT_DAYS) if dated else notice
+    imminent = (records["event"] > 0) & (records["exit"] - records["time"] <= notice)
+    for code in _beyond_chance(first["code"], imminent[first.index], imminent.mean()):
         yield code, "is nearly always followed at once by the event"
+
+
+def _fates(event: pd.Series[int]) -> list[list[int]]:
+    """Each cause, and any of them."""
+    causes = [cause for cause in event.unique().tolist() if cause]
+    return [[cause] for cause in causes] + [causes] * (len(causes) > 1)
 
 
 def _beyond_chance(code: pd.Series, hit: pd.Series, usual: float) -> list[str]:
@@ -85,8 +89,8 @@ def _telling_values(records: pd.DataFrame) -> Iterator[tuple[str, str]]:
     first, last = (valued.drop_duplicates(["code", "subject_id"], keep=end) for end in ("first", "last"))
     common = first["code"].value_counts().loc[lambda n: n >= FEWEST_MEASURED].index[:MOST_MEASUREMENTS]
     for code, rows in last[last["code"].isin(common)].groupby("code", observed=True):
-        for cause in np.unique(rows["event"][rows["event"] > 0]):
-            case = rows["event"] == cause
+        for causes in _fates(rows["event"]):
+            case = rows["event"].isin(causes)
             if min(case.sum(), (~case).sum()) >= SMALLEST_COUNT and _orders(
                 ~case, case, rows["numeric_value"]
             ):

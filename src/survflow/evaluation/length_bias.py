@@ -69,7 +69,8 @@ def audit_length_bias(
         rows += [(name, value, np.nan, np.nan) for name, value in naive.items()]
         message += (
             f" Scores made from whole records would claim {naive[SUMMED]:.2f} (summed hazards) and "
-            f"{naive[FIRST]:.2f} (mean of the first ten); they reveal when follow-up ended, so never report them."
+            f"{naive[FIRST]:.2f} (mean of the first ten); they reveal when follow-up ended, "
+            "so never report them."
         )
     return Audit(name="length_bias", passed=passed, message=message), _table(rows)
 
@@ -83,7 +84,7 @@ def naive_scores(hazards: pd.DataFrame) -> pd.DataFrame:
 
 def _visits_so_far(visits: pd.DataFrame, risk_set: RiskSet, asked: Forecast, cause: int) -> Forecast:
     counts = visits.loc[visits["time"] <= risk_set.landmark, "subject_id"].value_counts()
-    count = counts.reindex(risk_set.subject_ids, fill_value=0).to_numpy(float)
+    count = counts.reindex(risk_set.subject_ids, fill_value=0).astype(float).to_numpy()
     return Forecast({(cause, h): count for h in asked.grids}, {h: [h] for h in asked.grids})
 
 
@@ -104,7 +105,8 @@ def _naive_concordance(model: Model, test: Cohort, visits: pd.DataFrame) -> dict
     outcomes = sample.outcomes.set_index("subject_id").loc[scores.index]
     cause = model.card.causes[0]
     return {
-        name: concordance(outcomes["time"], outcomes["event"], scores[name], cause=cause) for name in scores
+        name: concordance(outcomes["time"], outcomes["event"], scores[name], cause=cause)
+        for name in scores.columns
     }
 
 

@@ -66,9 +66,9 @@ def check_shared(risks: pd.DataFrame, outcomes: pd.DataFrame) -> None:
         is_scored &= points["entry"] <= points["landmark"]
     if missing := int(at_risk.sum() - is_scored.sum()):
         raise SurvflowError(
-            f"The {len(landmarks):,} prediction times are not landmarks shared among subjects: {missing:,} times, a "
-            "subject of the table is at risk at one of them and has no risk there. Scores at a subject's own "
-            f"times, such as the last visit, depend on the future. {AT_LANDMARKS}"
+            f"The {len(landmarks):,} prediction times are not landmarks shared among subjects: in "
+            f"{missing:,} cases a subject of the table is at risk at one and has no risk there. Scores at a "
+            f"subject's own times, such as the last visit, depend on the future. {AT_LANDMARKS}"
         )
 
 
@@ -84,8 +84,8 @@ def table_forecasts(risks: pd.DataFrame, risk_sets: Sequence[RiskSet]) -> list[F
             )
             if missing := int(np.isnan(risk).sum()):
                 raise SurvflowError(
-                    f"{missing:,} subjects at risk at landmark {risk_set.landmark:g} have no risk for horizon "
-                    f"{horizon:g} and cause {cause}. Give every subject the same horizons and causes."
+                    f"{missing:,} subjects at risk at landmark {risk_set.landmark:g} have no risk for "
+                    f"horizon {horizon:g} and cause {cause}. Give every subject the same horizons and causes."
                 )
         horizons = sorted({horizon for _, horizon in found})
         forecasts.append(Forecast(found, {h: horizons[: k + 1] for k, h in enumerate(horizons)}))

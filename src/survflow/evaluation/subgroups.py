@@ -43,7 +43,7 @@ def score_subgroups(
         recorded = _recorded_levels(records, column)
         for risk_set, forecast in zip(risk_sets, forecasts, strict=True):
             levels = _levels_at(recorded, risk_set)
-            for level in sorted(set(levels)):
+            for level in sorted(set(levels), key=_reading_order):
                 members = levels == level
                 group = risk_set.subset(members)
                 table = tabulate(score([group], [forecast.subset(members)]))
@@ -54,6 +54,10 @@ def score_subgroups(
                 ]
                 tables.append(table.assign(column=column, level=level, subjects=len(group), events=events))
     return pd.concat(tables[1:] or tables, ignore_index=True)
+
+
+def _reading_order(level: str) -> tuple[bool, bool, bool, str]:
+    return level in (UNRECORDED, RARE), not level.startswith("up to "), level.startswith("over "), level
 
 
 def _level_names(codes: Sequence[str], column: str) -> dict[str, str]:

@@ -15,7 +15,7 @@ D_BINS = 10
 
 def observed_risk(cell: Cell) -> Estimate:
     """The share who have the cause by the horizon. With Kaplan-Meier weights it is Aalen-Johansen's."""
-    return cell.mean(cell.case, "share", support=np.count_nonzero(cell.weight))
+    return cell.mean(cell.case, "share", support=int(np.count_nonzero(cell.weight)))
 
 
 def observed_expected(cell: Cell, risk: Floats) -> Estimate:
@@ -32,21 +32,23 @@ def observed_expected(cell: Cell, risk: Floats) -> Estimate:
 def calibration_slope(cell: Cell, risk: Floats) -> Estimate:
     """The slope of a weighted logistic regression on logit(risk). Below 1, the risks are too extreme."""
     cell.require_cases()
-    if ((risk <= 0) | (risk >= 1)).any():
-        raise NotEstimableError("some risks are exactly 0 or 1, which have no log odds")
-    odds = logit(risk)
-    cases, controls = odds[cell.case], odds[~cell.case & (cell.weight > 0)]
-    if np.ptp(odds) == 0:
+    certain = (risk <= 0) | (risk >= 1)
+    if (certain & (cell.weight > 0) & (cell.case != (risk >= 1))).any():
+        raise NotEstimableError("some risks of exactly 0 or 1 proved wrong, and they have no log odds")
+    weight = cell.weight * ~certain  # a certainty that came true fits every positive slope alike
+    odds = logit(np.where(certain, 0.5, risk))
+    cases, controls = odds[cell.case & (weight > 0)], odds[~cell.case & (weight > 0)]
+    if np.ptp(risk) == 0:
         raise NotEstimableError("all risks are equal")
-    if cases.min() >= controls.max() or cases.max() <= controls.min():
+    if not len(cases) or not len(controls) or cases.min() >= controls.max() or cases.max() <= controls.min():
         raise NotEstimableError("the risks separate cases from controls, so the slope is infinite")
 
     design = np.column_stack([np.ones(len(cell)), (odds - odds.mean()) / odds.std()])
     coefficients = np.zeros(2)
     for _ in range(100):  # Newton's method
         fitted = expit(design @ coefficients)
-        information = design.T * (cell.weight * fitted * (1 - fitted)) @ design
-        influence = np.linalg.pinv(information) @ design.T * (cell.weight * (cell.case - fitted))
+        information = design.T * (weight * fitted * (1 - fitted)) @ design
+        influence = np.linalg.pinv(information) @ design.T * (weight * (cell.case - fitted))
         step = influence.sum(axis=1)
         coefficients += step
         if np.abs(step).max() < 1e-10:
@@ -76,7 +78,7 @@ def _distance_interval(distance: float, covariance: Floats) -> tuple[float, floa
     """The true distances under which the measured one is no surprise.
 
     Noise alone makes a distance positive, so a Wald interval would never hold 0. The squared distance is
-    taken as gamma, with each candidate's gaps along the noisiest axis: the measured gaps are too noisy a guide.
+    taken as gamma, with each candidate's gaps along the noisiest axis, since their direction is unsure.
     """
     variances = np.linalg.eigvalsh(covariance)
     noise = variances.sum()

@@ -88,7 +88,7 @@ class FollowUp:
     def chance_followed(self, horizon: float) -> Floats:
         """G(horizon) for each subject, whatever became of them."""
         within = self._times <= horizon
-        # Where many leave at once, as when one site closes, a subject's chance can be 0: no hazard gives that.
+        # Where many leave at once, as when one site closes, a chance can be 0, which no hazard gives.
         crowded = within & (self._counts > 1) & (self._staying < CROWD_STAYING)
         total = np.r_[0, np.cumsum(self._jumps * (within & ~crowded))]
         chance = np.exp(-self._ratios @ np.diff(total[self._bounds]))
@@ -105,7 +105,7 @@ class FollowUp:
         leverage = self._sum_over_exposed(sensitivity) / (self._at_risk * self._staying)
         leverage *= self._times <= horizon
         at_exit = np.r_[0, leverage][self._exposures] * self._censored
-        return at_exit - self._sum_over_exposure(leverage * self._counts / self._at_risk)
+        return np.asarray(at_exit - self._sum_over_exposure(leverage * self._counts / self._at_risk))
 
     def _sum_over_exposure(self, by_time: Floats) -> Floats:
         """For each subject: the sum of value × ratio over the censoring times that they met."""

@@ -16,7 +16,7 @@ def aalen_johansen(time: ArrayLike, event: ArrayLike, at: ArrayLike, *, cause: i
     at_risk = len(times) - leaving.cumsum() + leaving
     surviving = np.r_[1.0, np.cumprod(1 - np.bincount(index, events > 0) / at_risk)]
     incidence = np.r_[0.0, np.cumsum(surviving[:-1] * np.bincount(index, events == cause) / at_risk)]
-    return np.minimum(incidence[np.searchsorted(distinct, np.asarray(at), side="right")], 1.0)
+    return np.asarray(incidence[np.searchsorted(distinct, np.asarray(at), side="right")].clip(0, 1))
 
 
 def read_curves(times: Floats, curves: Floats, at: Floats) -> tuple[Floats, Floats, Floats]:

@@ -38,7 +38,7 @@ def count_pairs(risk: Floats, stage: Ints, case_weight: Floats, control_weight: 
 
 def total_pairs(risk: Floats, stage: Ints, case: Bools) -> tuple[float, float]:
     """The numbers of concordant and of comparable pairs: `count_pairs` with no weights and no shares."""
-    order, later = np.argsort(risk), _later(np.bincount(stage) * 1.0)
+    order, later = np.argsort(risk), _later(np.bincount(stage))
     concordant = _sweep(risk[order], stage[order], case[order] * 1.0, np.ones(len(risk)), len(later))
     return float(concordant.sum()), float(later[stage[case]].sum())
 
@@ -54,7 +54,7 @@ def stages(time: Floats, case: Bools, outlasts_ties: Bools) -> Ints:
     return np.asarray(np.cumsum(has_case, dtype=np.int32)[moment - ~outlasts_ties])
 
 
-def _later(by_stage: Floats) -> Floats:
+def _later(by_stage: Floats | Ints) -> Floats:
     return np.asarray(np.r_[by_stage[:0:-1].cumsum()[::-1], 0.0])
 
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from ...arrays import Floats
 
 WIDTH, HEIGHT = 340, 260
-LEFT, RIGHT, TOP, BOTTOM = 50, 328, 10, 218
+LEFT, RIGHT, TOP, BOTTOM = 56, 320, 10, 218
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,8 @@ class Axis:
 
     def place(self, values: ArrayLike, start: float, end: float) -> Floats:
         ticks = self.values
-        return np.round(start + (np.asarray(values, float) - ticks[0]) / np.ptp(ticks) * (end - start), 1)
+        share = (np.asarray(values, float) - ticks[0]) / np.ptp(ticks)
+        return np.asarray(np.round(start + share * (end - start), 1))
 
     def ticks(self, start: float, end: float) -> list[tuple[float, str]]:
         labels = [f"{value * 100:g}%" if self.percent else f"{value:g}" for value in self.values]

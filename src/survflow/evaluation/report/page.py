@@ -16,7 +16,6 @@ from ..disclosure import SMALLEST_COUNT, masked, masked_parts, masked_text
 from ..scores import ESTIMATORS, MAIN_METRICS, select
 from ..verdict import time_unit
 from . import figures, tables
-from .model_card import model_card
 
 if TYPE_CHECKING:
     from ...models.model import Model
@@ -65,7 +64,7 @@ def write_report(
         evaluation=evaluation,
         decision=decision,
         provenance=provenance or {},
-        flow=cohort.flow,
+        cohort=cohort,
         sizes=_sizes(cohort, assessment),
         checks=[*(validation.checks if validation else ()), *simulation_checks],
         headline=headline,
@@ -84,10 +83,7 @@ def write_report(
         fold_scores=tables.by_question(titles, cross_validation) if cross_validation is not None else [],
         cross_validated=cross_validated,
         subgroups=tables.by_subgroup(titles),
-        descriptions=cohort.descriptions,
-        model_card=model_card(
-            card, len(model.codes), cohort, assessment, cross_validated=bool(cross_validated)
-        ),
+        codes=len(model.codes),
     )
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)

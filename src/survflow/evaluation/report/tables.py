@@ -51,7 +51,8 @@ class Titles:
         counts = select(self.evaluation.cells, question)
         if counts.empty:
             return self(question)
-        return f"{self(question)}: {masked(int(counts['subjects'].sum()))} subjects, {masked(int(counts['events'].sum()))} events"
+        subjects, events = (masked(int(counts[column].sum())) for column in ("subjects", "events"))
+        return f"{self(question)}: {subjects} subjects, {events} events"
 
 
 def beside_baselines(titles: Titles, baselines: pd.DataFrame) -> list[Block]:
@@ -95,8 +96,8 @@ def _line(label: str, rows: pd.DataFrame, counts: Sequence[str] = ()) -> Line:
 
 
 def _reasons(metrics: pd.DataFrame) -> list[str]:
-    failed = metrics[metrics["reason"] != ""].groupby("reason", sort=False)["metric"].agg(list)
-    return [
-        f"{'Not estimable' if len(names) == len(metrics) else ', '.join(map(ESTIMATORS.__getitem__, names))}: {reason}."
-        for reason, names in failed.items()
-    ]
+    lines = []
+    for reason, rows in metrics[metrics["reason"] != ""].groupby("reason", sort=False):
+        which = "Not estimable" if len(rows) == len(metrics) else ", ".join(rows["metric"].map(ESTIMATORS))
+        lines.append(f"{which}: {reason!s}.")
+    return lines
