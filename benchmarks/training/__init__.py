@@ -1,0 +1,1 @@
+"""Speed of training and prediction, beside peers. Run `python -m benchmarks.training --help`."""
