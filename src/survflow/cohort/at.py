@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 from numbers import Real
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,7 @@ from .reading import SPAN, Reading
 from .table import Habits
 from .times import looks_dated, read_times
 
-At = float | date | np.datetime64 | Source | None
+At = float | timedelta | date | np.datetime64 | Source | None
 
 
 @dataclass(frozen=True)
@@ -49,9 +48,11 @@ class Asked:
 def read_at(at: At, reading: Reading, habits: Habits) -> Asked:
     if at is None:
         return Asked()
-    if isinstance(at, Real) or (isinstance(at, str) and SPAN.fullmatch(at)):
-        return Asked(np.array([reading.duration(str(at))]), from_origin=True)
-    if isinstance(at, pd.DataFrame | os.PathLike) or (isinstance(at, str) and Path(at).is_file()):
+    if isinstance(at, Real | timedelta) or (isinstance(at, str) and SPAN.fullmatch(at)):
+        return Asked(
+            np.array([reading.duration(at if isinstance(at, timedelta) else str(at))]), from_origin=True
+        )
+    if isinstance(at, pd.DataFrame | os.PathLike) or (isinstance(at, str) and os.path.isfile(at)):  # noqa: PTH113
         return _read_table(at, reading, habits)
     if isinstance(at, str | date | np.datetime64):
         table = open_table(pd.DataFrame({"at": [str(at)]}), reading.settings, habits, label="`at`")

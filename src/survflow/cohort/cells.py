@@ -30,7 +30,9 @@ _WHOLE = re.compile(r"(-?\d+)\.0+")
 def blanks(table: Table, *, among_numbers: bool = False) -> frozenset[str]:
     """The spellings of an empty cell, in lower case."""
     own = {text.casefold() for text in table.settings.missing}
-    return (_BLANK_NUMBERS if among_numbers else _BLANKS) | own
+    if among_numbers:  # a stand-in like 999 marks a missing value, but is a real time
+        return _BLANK_NUMBERS | {text for text in own if not _NUMBER["."].fullmatch(text)}
+    return _BLANKS | own
 
 
 def parse_numbers(table: Table, column: str, words: dict[str, float] = _TRUTHS) -> tuple[Floats, Bools]:
@@ -57,9 +59,12 @@ def parse_numbers(table: Table, column: str, words: dict[str, float] = _TRUTHS) 
 def read_numbers(table: Table, column: str) -> Floats:
     """A column that must hold numbers; yes and no count as 1 and 0."""
     numbers, unread = parse_numbers(table, column, _ANSWERS)
+    if table.settings.missing and "inf" in blanks(table):
+        numbers = np.where(np.isinf(numbers), np.nan, numbers)
     remedy = "Correct it, or list its spelling under `cohort.missing` to read it as empty."
     table.check(column, unread | np.isinf(numbers), "not a finite number", remedy)
-    return numbers
+    stand_ins = [float(text) for text in table.settings.missing if _NUMBER["."].fullmatch(text)]
+    return np.where(np.isin(numbers, stand_ins), np.nan, numbers) if stand_ins else numbers
 
 
 def read_levels(table: Table, column: str) -> tuple[Ints, list[str]]:
@@ -116,9 +121,6 @@ def _without_spelling(table: Table, column: str) -> Floats | None:
     elif isinstance(cells.dtype, pd.StringDtype) and table.delimiter == "," and table.settings.decimal != ",":
         with suppress(pa.ArrowInvalid):
             numbers = pa.array(cells).cast(pa.float64()).to_numpy(zero_copy_only=False)
-    if numbers is not None and table.settings.missing:
-        stand_ins = [float(text) for text in table.settings.missing if _NUMBER["."].fullmatch(text)]
-        numbers = np.where(np.isin(numbers, stand_ins), np.nan, numbers)
     return numbers
 
 

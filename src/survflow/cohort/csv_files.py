@@ -44,7 +44,7 @@ def read_csv(
     header = header_position(splits[delimiter], settings)
     names = splits[delimiter][header]
     check_size("columns", len(names), str(path))
-    wanted = {str(i): name for i, name in enumerate(names) if is_wanted(name)}
+    wanted = {str(i): name for i, name in enumerate(names) if is_wanted(name) or i == len(names) - 1}
     schema = pa.schema(dict.fromkeys(wanted, pa.large_string()))
     skipped: list[int] = []
     ragged: list[Any] = []
@@ -77,7 +77,7 @@ def read_csv(
     batches, count = [], 0
     try:
         with pa.input_stream(path, compression=compression) as stream:
-            for batch in pyarrow.csv.open_csv(stream, *options) if wanted else ():
+            for batch in pyarrow.csv.open_csv(stream, *options):
                 batches.append(batch)
                 count += len(batch)
                 check_size("records", count, str(path))
@@ -91,6 +91,11 @@ def read_csv(
             "The file is cut short, or a cell has an unquoted separator. Mend the row, or export it again."
         )
     frame = pa.Table.from_batches(batches, schema).slice(1).to_pandas()
+    if len(frame) and str(frame.iloc[-1, -1]).endswith(("\n", "\r")):
+        row = header + 1 + len(frame) + len(skipped)
+        raise SurvflowError(
+            f"{path}, row {row}: a quote is never closed, and swallows the rows below. Close it."
+        )
     return Cells(frame.set_axis(list(wanted.values()), axis=1), delimiter, header, skipped)
 
 

@@ -128,7 +128,8 @@ def _read_spreadsheet(path: Path, settings: DataSettings) -> Table:
     sheets = None
     with suppress(CalamineError), path.open("rb") as file:
         book = CalamineWorkbook.from_filelike(file)
-        sheets = {name: sheet for name in book.sheet_names if (sheet := book.get_sheet_by_name(name)).height}
+        every = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names}
+        sheets = {name: sheet for name, sheet in every.items() if sheet.height}
     if sheets is None:
         raise OSError
     heads = {name: sheet.to_python(skip_empty_area=False, nrows=HEAD_ROWS) for name, sheet in sheets.items()}

@@ -14,7 +14,9 @@ from .flow import Flow
 from .history import History
 from .outcomes import Stated
 from .reading import DAYS_IN
-from .times import DAY, REST_OF_DAY, from_dates
+from .times import DAY, REST_OF_DAY, YEAR, from_dates
+
+_LONGEST_SILENCE = 10 * YEAR
 
 
 class FollowUp(NamedTuple):
@@ -81,8 +83,10 @@ def _end_of_observation(history: History) -> Floats:
             "or give a table of outcomes."
         )
     end = history.observed()[1]
-    if settings.export_date is not None or history.periods is None:
-        end = np.minimum(end, _export_time(history))
+    exported = _export_time(history)
+    # Observation periods are trusted past the latest record, but not a stand-in for "still open" like 9999.
+    is_open = end > exported + (0 if settings.export_date is not None else _LONGEST_SILENCE)
+    end = np.where(is_open, exported, end)
     if settings.window:
         end = np.minimum(end, _first_lapse(history, history.span(settings.window)))
     marked = history.first_since_origin(settings.censoring_codes)

@@ -47,7 +47,7 @@ def _from_text(table: Table, column: str, positions: Ints, values: list[object])
     table.check(column, rounded[positions], "a spreadsheet has rounded the id to scientific notation", remedy)
     is_total = np.array([text.casefold().rstrip(":") in _SUMMARIES for text in texts], bool)
     table.check(column, is_total[positions], "a row of totals, not a subject", "Remove it.")
-    typed_as_text = not table.from_text and any(isinstance(value, str) for value in values)
+    typed_as_text = not table.from_text and any(isinstance(value, str | bytes) for value in values)
     if not typed_as_text and all(map(_INTEGER.fullmatch, texts)):
         integers = [int(text.partition(".")[0]) for text in texts]
         if all(-(2**63) <= number < 2**63 for number in integers):

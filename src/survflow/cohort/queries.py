@@ -91,8 +91,8 @@ def _of_asked_subjects(extract: Extract, asked: Asked) -> Extract:
 
 def _awaiting_origin(extract: Extract, history: History, subject: Ints, asked: Asked) -> Bools:
     """The points that come before the first record, where that record is to be the origin."""
-    reading, settings = history.reading, history.reading.settings
-    if not reading.dated or reading.indexed or settings.origin_codes or settings.origin_is_on_the_calendar:
+    reading = history.reading
+    if not reading.dated or reading.indexed or reading.settings.origin is not None:
         return np.zeros(len(subject), bool)
     is_new = ~(history.origins[subject] <= (np.inf if asked.moments is None else asked.moments))
     return is_new if extract.index_dates is None else is_new & np.isnan(extract.index_dates[subject])
@@ -161,6 +161,8 @@ def _entries(extract: Extract, history: History) -> Floats:
 
 def _from_cohort(cohort: Cohort, asked: Asked, reading: Reading) -> Queries:
     reading.check_clock(cohort.reading.dated)
+    if cohort.reading.settings.origin != reading.settings.origin:
+        raise SurvflowError("The cohort counts time from another origin than the model. Give the raw data.")
     keys = given_ids = ids = pd.Index(cohort.outcomes.subject_id)
     if asked.ids is not None and asked.subject is not None:
         position = locate(asked.ids, ids)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Sequence
+from datetime import timedelta
 from typing import Literal
 
 from pydantic import Field
@@ -67,9 +68,11 @@ class Reading(Settings):
                 "The model counts time from index dates. Add the column `index_date` to the data, or to `at`."
             )
 
-    def duration(self, value: float | str) -> float:
+    def duration(self, value: float | str | timedelta) -> float:
         """A landmark or horizon as a number in the cohort's unit."""
-        parts = SPAN.fullmatch(str(value))
+        parts = SPAN.fullmatch(
+            f"{value / timedelta(days=1)}d" if isinstance(value, timedelta) else str(value)
+        )
         if parts is None or not math.isfinite(float(parts[1])):
             forms = "a number of days, or as 12h, 90d, 2w, 6mo or 5y" if self.dated else "a number"
             raise SurvflowError(f"A landmark, horizon or other length of time must be written as {forms}.")

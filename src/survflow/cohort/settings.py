@@ -29,7 +29,8 @@ def _with_text_keys(value: Any) -> Any:
 
 
 Texts = Annotated[tuple[str, ...], BeforeValidator(_as_texts)]
-Span = NonNegativeFloat | str  # a number in the data's unit, or `90d`, `6mo`, `5y`
+# A number in the data's unit, or `90d`, `6mo`, `5y`
+Span = NonNegativeFloat | Annotated[str, Field(pattern=r"^[\d.]+ ?(h|d|w|mo|y)$")]
 
 
 class Columns(Settings):
@@ -99,6 +100,11 @@ class DataSettings(Settings):
     @property
     def declares_an_end(self) -> bool:
         return self.export_date is not None or bool(self.window or self.censoring_codes)
+
+    @property
+    def origin(self) -> tuple[str, ...] | float | date | None:
+        """As declared; None for the default."""
+        return self.origin_codes or self.origin_date or self.origin_age
 
     @property
     def origin_is_on_the_calendar(self) -> bool:

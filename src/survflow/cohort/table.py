@@ -32,6 +32,8 @@ def plain_name(name: str) -> str:
 
 def as_text(value: object) -> str:
     """A cell as text, the same whether a reader took it for 1 or for 1.0."""
+    if isinstance(value, bytes):
+        value = value.decode(errors="backslashreplace")
     if isinstance(value, str):
         return _ESCAPED_FORMULA.sub("", value.strip())
     if isinstance(value, float | np.floating) and float(value).is_integer():

@@ -23,7 +23,11 @@ YEAR = 365.25 * DAY
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4})(?!\d)(.*)")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/. ]+(\d\d?)[-/. ]+(\d\d?)(?!\d)(.*)")
-_NAMED_MONTH = re.compile(r"(?=.*[A-Za-z]{3})(?=.*(?<![\d:])\d\d?(?![\d:]))(?=.*(?<![\d:+])\d{4}(?!\d)).*")
+_NAMED_MONTH = re.compile(  # with a day and a year, in any order
+    r"(?=.*(?<![a-z])(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))"
+    r"(?=.*(?<![\d:])\d\d?(?![\d:]))(?=.*(?<![\d:+])\d{4}(?!\d)).*",
+    re.IGNORECASE,
+)
 _SAS = re.compile(r"(\d\d[A-Za-z]{3}\d{4}):")
 _SHORT_YEAR = re.compile(r"\d\d?[-/. ](\d\d?|[A-Za-z]{3,})[-/. ]\d\d(?!\d).*")
 
@@ -48,7 +52,8 @@ def read_times(table: Table, column: str) -> Times:
     table.check(column, unread | np.isinf(numbers), "neither a finite number nor a date", remedy)
     earliest = np.fmin.reduce(numbers, initial=np.inf)
     if 18000101 <= earliest < np.inf and np.nanmax(numbers) <= 22991231:
-        compact = pd.to_datetime(numbers, format="%Y%m%d", errors="coerce")
+        digits = pd.Index(numbers).astype("str").str.removesuffix(".0")
+        compact = pd.to_datetime(digits, format="%Y%m%d", errors="coerce")
         if (compact.isna() == np.isnan(numbers)).all():
             return Times(from_dates(compact), True)
     return Times(numbers, None if earliest == np.inf else False)
@@ -76,7 +81,7 @@ def looks_dated(table: Table, column: str) -> bool:
 
 
 def from_dates(dates: pd.DatetimeIndex) -> Floats:
-    stamps = dates.values.astype("datetime64[us]", copy=False)  # in UTC, if they have a zone
+    stamps = (dates.tz_convert(None) if dates.tz else dates).to_numpy("datetime64[us]")
     values = stamps.view(np.int64).astype(float)
     values[np.isnat(stamps)] = np.nan
     return values

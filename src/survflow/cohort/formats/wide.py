@@ -33,6 +33,8 @@ def choose_kinds(table: Table, columns: list[str], subject: Ints) -> tuple[dict[
     for column, is_unwanted in zip(columns, unwanted, strict=True):
         if is_unwanted:
             left_out[column] = AS_ASKED
+        elif table[column].dtype == object and table[column].map(pd.api.types.is_list_like).any():
+            left_out[column] = "because it holds lists"
         elif column in categorical:
             kinds[column] = "level"
         elif table[column].dtype.kind == "m" or looks_dated(table, column):
