@@ -35,7 +35,7 @@ def main() -> None:
         rows = [row for name in arguments.only for row in parts[name]]
     print_table(pd.DataFrame(rows), ".1f")
     for row in rows:
-        claim = f"{row['work']}: {row['times faster']:.2f} times faster, at least {row['target']}"
+        claim = f"{row['work']}: {row['times faster']:.2f} × {row['peer']}, at least {row['target']}"
         print_verdict(row["times faster"] >= row["target"], claim)
 
 

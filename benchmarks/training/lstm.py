@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -64,8 +65,8 @@ class PaddedLstm(nn.Module):
         return self.hazard(self.lstm(visits)[0]).squeeze(-1)
 
 
-def padded_epoch(trainer: Trainer) -> Callable[[], None]:
-    """The same subjects and visits as the trainer's, shuffled and padded to each batch's own longest."""
+def padded_seconds(trainer: Trainer, repeats: int, *, by_batch: bool) -> float:
+    """An epoch on the trainer's own subjects and visits, padded to each batch's longest or the cohort's."""
     inputs, histories = trainer.problem.inputs, trainer.problem.inputs.histories
     by_visit = (torch.tensor(histories.code).long() + 1).tensor_split(histories.first_record[1:-1].tolist())
     last_points = pd.Series(trainer.points).groupby(inputs.subject[trainer.points]).last().to_numpy()
@@ -74,10 +75,12 @@ def padded_epoch(trainer: Trainer) -> Callable[[], None]:
         histories.first_visit[subjects], histories.last_visit(subjects, inputs.time[last_points]), strict=True
     )
     sequences = [pad_sequence(list(by_visit[first : last + 1]), batch_first=True) for first, last in spans]
+    largest = np.max([visits.shape for visits in sequences], axis=0)
 
     def collate(batch: list[torch.Tensor]) -> tuple[torch.Tensor, torch.Tensor]:
         lengths = torch.tensor([len(visits) for visits in batch])
-        codes = torch.zeros(len(batch), int(lengths.max()), max(v.shape[1] for v in batch), dtype=torch.long)
+        shape = np.max([visits.shape for visits in batch], axis=0) if by_batch else largest
+        codes = torch.zeros(len(batch), *shape, dtype=torch.long)
         for slot, visits in zip(codes, batch, strict=True):
             slot[: len(visits), : visits.shape[1]] = visits
         return codes, lengths
@@ -86,15 +89,17 @@ def padded_epoch(trainer: Trainer) -> Callable[[], None]:
     model, loss = PaddedLstm(int(histories.code.max()) + 1), DiscreteTimeSurvivalLoss()
     optimiser = torch.optim.Adam(model.parameters(), 1e-3, weight_decay=1e-4)
 
-    def epoch() -> None:
-        for codes, lengths in loader:
+    steps = len(loader) if by_batch else 3  # batches of one shape all cost the same
+
+    def train() -> None:
+        for codes, lengths in islice(loader, steps):
             optimiser.zero_grad()
             mask = torch.arange(codes.shape[1]) < lengths[:, None]
             loss(model(codes), lengths - 1, lengths % 2, mask).backward()  # any labels cost the same
             nn.utils.clip_grad_norm_(model.parameters(), 1.0)
             optimiser.step()
 
-    return epoch
+    return median_seconds(train, repeats) * len(loader) / steps
 
 
 def measure(repeats: int) -> Iterator[dict]:
@@ -105,5 +110,6 @@ def measure(repeats: int) -> Iterator[dict]:
     for name, cohort in cohorts.items():
         trainer = our_trainer(cohort)
         ours = median_seconds(lambda trainer=trainer: trainer.train(trainer.batches(), Monitor()), repeats)
-        theirs = median_seconds(padded_epoch(trainer), repeats)
-        yield row(f"tutorial LSTM epoch, {name} visits", "padded PyTorch loop", theirs, ours, TARGET)
+        for peer, by_batch in {"PyTorch, padded by batch": True, "PyTorch, one padded tensor": False}.items():
+            theirs = padded_seconds(trainer, repeats, by_batch=by_batch)
+            yield row(f"tutorial LSTM epoch, {name} visits", peer, theirs, ours, TARGET)
