@@ -109,7 +109,8 @@ def test_saved_tables_read_back(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "knobs", [{"censoring_rate": 1}, {"sigal": 0}, {"time_scale": np.inf}, {"horizons": []}]
+    "knobs",
+    [{"censoring_rate": 1}, {"sigal": 0}, {"time_scale": np.inf}, {"horizons": []}, {"horizons": [1095]}],
 )
 def test_bad_knobs_are_refused(knobs):
     with pytest.raises(ValidationError, match=next(iter(knobs))):

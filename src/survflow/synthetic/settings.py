@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from ..settings import Settings
 
 ScenarioName = Literal["chronic", "acute", "order", "diffuse"]
+MOST_YEARS = 100
 
 
 class SimulationSettings(Settings):
@@ -31,7 +40,7 @@ class SimulationSettings(Settings):
 
     censoring_rate: Annotated[float, Field(ge=0, lt=1)] = 0.3  # the share of subjects to be censored
     censoring_dependence: Annotated[float, Field(ge=-5, le=5)] = 0.0  # log dropout rate per 12 years of age
-    follow_up: Annotated[float, Field(gt=0, le=100)] = 40.0  # whoever is left then is censored
+    follow_up: Annotated[float, Field(gt=0, le=MOST_YEARS)] = 40.0  # whoever is left then is censored
     delayed_entry: NonNegativeFloat = 0.0  # the latest entry
 
     visit_rate: Annotated[float, Field(gt=0, le=100)] = 0.8  # with no chronic condition
@@ -51,3 +60,13 @@ class SimulationSettings(Settings):
         landmarks = self.landmarks or (0.0, 2 * self.time_scale)
         horizons = self.horizons or (self.time_scale, 3 * self.time_scale)
         return tuple(sorted(set(landmarks))), tuple(sorted(set(horizons)))
+
+    @model_validator(mode="after")
+    def _within_a_lifetime(self) -> Self:
+        landmarks, horizons = self.questions
+        if landmarks[-1] + horizons[-1] > MOST_YEARS * self.time_scale:
+            raise ValueError(
+                f"landmarks and horizons reach past {MOST_YEARS} years; simulated time is in years, "
+                "unless `time_scale` says otherwise (365.25 for days)"
+            )
+        return self

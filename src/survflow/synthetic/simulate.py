@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..cohort.cohort import Cohort
+from ..cohort.tables import write_table
 from .course import Course, run_forward
 from .hazard import Hazard
 from .observation import observe
@@ -41,9 +42,8 @@ class Simulation:
 
     def save(self, folder: Path | str) -> None:
         """Write records.parquet, outcomes.parquet and truth.parquet."""
-        Path(folder).mkdir(parents=True, exist_ok=True)
         for name in ("records", "outcomes", "truth"):
-            getattr(self, name).to_parquet(Path(folder, f"{name}.parquet"), index=False)
+            write_table(getattr(self, name), Path(folder, f"{name}.parquet"))
 
 
 def simulate(settings: SimulationSettings | None = None, **knobs: Any) -> Simulation:
