@@ -59,7 +59,8 @@ def test_an_empty_column_is_missing_and_an_absent_one_is_refused(wide, refusal):
     for empty in (np.nan, None, "NA"):
         assert seen(read_queries(WIDE[2:].assign(lab=empty), 0, wide.reading)) == [(0, [[0, "grade=2b", -1]])]
     assert "lab" in refusal(read_queries, WIDE.drop(columns="lab"), 0, wide.reading)
-    assert "`lab`, row 1" in refusal(read_queries, WIDE[:1].assign(lab="<5"), 0, wide.reading)
+    for text in ("<5", "F"):
+        assert "`lab`, row 1" in refusal(read_queries, WIDE[:1].assign(lab=text), 0, wide.reading)
 
 
 def test_a_cohorts_own_records_serve_a_wide_model(wide):

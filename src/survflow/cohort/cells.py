@@ -15,7 +15,8 @@ from .table import Table
 _BLANKS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "\\n"})
 _BLANK_NUMBERS = _BLANKS | {"none", ".", "-", "?"}  # among text these may mean something
 _TRUTHS = {"true": 1.0, "false": 0.0}
-_ANSWERS = _TRUTHS | {"yes": 1.0, "no": 0.0, "y": 1.0, "n": 0.0, "t": 1.0, "f": 0.0}
+_ANSWERS = _TRUTHS | {"yes": 1.0, "no": 0.0}
+_INITIALS = {word[0]: number for word, number in _ANSWERS.items()}  # only for events: F may be female
 
 _GROUPING = {".": ", '\u00a0\u202f\u2019", ",": ". '\u00a0\u202f\u2019"}
 _NUMBER = {
@@ -24,6 +25,7 @@ _NUMBER = {
     )
     for mark, groups in _GROUPING.items()
 }
+_PLAIN_DECIMAL = r"\.(?:\d{1,2}|\d{4,})$"  # its point cannot be for thousands
 _WHOLE = re.compile(r"(-?\d+)\.0+")
 
 
@@ -37,7 +39,9 @@ def blanks(table: Table, *, among_numbers: bool = False) -> frozenset[str]:
 
 def parse_numbers(table: Table, column: str, words: dict[str, float] = _TRUTHS) -> tuple[Floats, Bools]:
     """A column's numbers (NaN where it has none), and the rows that hold something else."""
-    numbers = _without_spelling(table, column)
+    if column not in table.plain_numbers:
+        table.plain_numbers[column] = _without_spelling(table, column)
+    numbers = table.plain_numbers[column]
     if numbers is not None:
         return numbers, np.zeros(len(numbers), bool)
     positions, texts = table.distinct(column)
@@ -59,12 +63,12 @@ def parse_numbers(table: Table, column: str, words: dict[str, float] = _TRUTHS) 
 def read_numbers(table: Table, column: str) -> Floats:
     """A column that must hold numbers; yes and no count as 1 and 0."""
     numbers, unread = parse_numbers(table, column, _ANSWERS)
-    if table.settings.missing and "inf" in blanks(table):
-        numbers = np.where(np.isinf(numbers), np.nan, numbers)
+    if table.settings.missing:  # stand-ins such as -99 and inf
+        stand_ins = pd.to_numeric(list(table.settings.missing), errors="coerce")
+        numbers = np.where(np.isin(numbers, stand_ins), np.nan, numbers)
     remedy = "Correct it, or list its spelling under `cohort.missing` to read it as empty."
     table.check(column, unread | np.isinf(numbers), "not a finite number", remedy)
-    stand_ins = [float(text) for text in table.settings.missing if _NUMBER["."].fullmatch(text)]
-    return np.where(np.isin(numbers, stand_ins), np.nan, numbers) if stand_ins else numbers
+    return numbers
 
 
 def read_levels(table: Table, column: str) -> tuple[Ints, list[str]]:
@@ -87,7 +91,7 @@ def read_events(table: Table, column: str) -> Ints:
         events = np.array([labels.get(_event_key(text), -1) for text in texts])[positions]
         table.check(column, events < 0, "empty, or not among `cohort.event_labels`", how)
         return events
-    numbers, unread = parse_numbers(table, column, _ANSWERS)
+    numbers, unread = parse_numbers(table, column, _ANSWERS | _INITIALS)
     table.check(column, unread, "neither a number, true/false nor yes/no", how)
     table.check(
         column, np.isnan(numbers), "the event is missing", "Fill it in (0 if censored), or remove the row."
@@ -108,20 +112,28 @@ def _level(text: str) -> str:
 
 def _event_key(text: str) -> str | float:
     text = _level(text).casefold()
-    return {"yes": 1.0, "no": 0.0, "1": 1.0, "0": 0.0, **_TRUTHS}.get(text, text)  # YAML reads `yes` as true
+    return (_ANSWERS | {"1": 1.0, "0": 0.0}).get(text, text)  # YAML reads `yes` as true
 
 
 def _without_spelling(table: Table, column: str) -> Floats | None:
-    """The column's numbers, if it is typed or plainly written."""
+    """The column's numbers, if it is typed or so plainly written that pyarrow can read it at once."""
     cells = table[column]
-    numbers: Floats | None = None
     if cells.dtype.kind in "biuf":
-        plain = isinstance(cells.dtype, np.dtype)
-        numbers = np.asarray(cells.array, float) if plain else cells.to_numpy(float, na_value=np.nan)
-    elif isinstance(cells.dtype, pd.StringDtype) and table.delimiter == "," and table.settings.decimal != ",":
-        with suppress(pa.ArrowInvalid):
-            numbers = pa.array(cells).cast(pa.float64()).to_numpy(zero_copy_only=False)
-    return numbers
+        is_masked = not isinstance(cells.dtype, np.dtype)
+        return cells.to_numpy(float, na_value=np.nan) if is_masked else np.asarray(cells.array, float)
+    if not table.from_text or table.settings.decimal == ",":
+        return None
+    with suppress(pa.ArrowInvalid):
+        numbers: Floats = (
+            pa.array(cells.mask(cells == "NA")).cast(pa.float64()).to_numpy(zero_copy_only=False)
+        )
+        if (
+            table.delimiter == ","
+            or cells.str.contains(_PLAIN_DECIMAL).any()
+            or not cells.str.contains(r"\.").any()
+        ):
+            return numbers
+    return None
 
 
 def _decimal_mark(table: Table, column: str, positions: Ints, texts: list[str]) -> str:

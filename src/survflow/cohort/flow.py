@@ -41,7 +41,8 @@ class Flow:
         if count:
             self.steps.append(Step(rule=rule, records=count))
 
-    def remove(self, rule: str, subjects: Bools) -> None:
+    def remove(self, rule: str, subjects: Bools, *, unasked: bool = False) -> None:
+        """`unasked` is for a fault in the data, of which the user must hear even without reading the flow."""
         gone = subjects & self.kept
         if not gone.any():
             return
@@ -50,3 +51,5 @@ class Flow:
         if not self.kept.any():
             counts = "; ".join(f"{step.rule}: {step.subjects:,}" for step in self.steps if step.subjects)
             raise SurvflowError(f"No subject is left; {counts}. Check the data and the `cohort` settings.")
+        if unasked:
+            log.warning("Left out: %s.", self.steps[-1])

@@ -42,7 +42,11 @@ def stated_follow_up(stated: Stated, row: Ints, history: History, flow: Flow) ->
             )
         days = DAYS_IN[reading.settings.duration_unit]
         return FollowUp(time * days, stated.event[row], np.zeros(len(row)) if entry is None else entry * days)
-    flow.remove("outcome before the origin", history.before_origin(time, origins))
+    flow.remove(
+        "outcome before the origin",
+        history.before_origin(time, origins),
+        unasked=reading.settings.origin is None,
+    )
     if entry is None:
         entry = np.fmax(_entry(history), origins)
     return FollowUp(_since_origin(time, history), stated.event[row], _since_origin(entry, history))

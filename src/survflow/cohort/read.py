@@ -13,7 +13,7 @@ from ..arrays import Ints
 from ..errors import SurvflowError
 from .cohort import Cohort
 from .files import Source, open_table
-from .flow import Flow, log
+from .flow import Flow
 from .follow_up import FollowUp, declared_follow_up, stated_follow_up
 from .formats.extract import Extract
 from .formats.recognise import read_extract
@@ -55,14 +55,13 @@ def read_cohort(
     extract = replace(extract, records=history.records)  # frees the unordered records
 
     flow = Flow(history.steps + (stated.steps if stated else []), history.records.counts(history.subjects))
-    flow.remove("subjects with records but no outcome", row < 0)
-    flow.remove("subjects with no origin (no first record, code or `index_date`)", np.isnan(history.origins))
+    flow.remove("subjects with records but no outcome", row < 0, unasked=True)
+    no_origin = "subjects with no origin (no first record, code or `index_date`)"
+    flow.remove(no_origin, np.isnan(history.origins), unasked=settings.origin is None)
     for rule, subjects in history.exclusions().items():
         flow.remove(rule, subjects)
     follow_up = stated_follow_up(stated, row, history, flow) if stated else declared_follow_up(history, flow)
     flow.remove("follow-up over by entry", (follow_up.entry > 0) & (follow_up.entry >= follow_up.time))
-    if unmatched := int((row < 0).sum()):
-        log.warning("%d subjects have records but no outcome, and are left out.", unmatched)
     return _assemble(extract, history, follow_up, flow)
 
 

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
-from ..arrays import Bools, Ints
+from ..arrays import Bools, Floats, Ints
 from ..errors import SurvflowError
 from .settings import DataSettings
 
@@ -79,6 +79,7 @@ class Table:
     row_numbers: Ints | None = None  # as an editor shows them; None: counted from 1
     delimiter: str | None = None  # None: the source has types of its own
     decimal: str | None = None  # found when a number first needs it
+    plain_numbers: dict[str, Floats | None] = field(default_factory=dict)  # by column, so as to parse once
 
     def __len__(self) -> int:
         return len(self.frame)
