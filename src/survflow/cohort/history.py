@@ -122,7 +122,11 @@ def take_history(extract: Extract, reading: Reading) -> History:
     if reading.mixed_precision and extract.day_only is not None:
         records = replace(records, time=records.time + REST_OF_DAY * extract.day_only)
     first_coded = _occurrences(records, reading.family(settings.origin_codes)).earliest(subjects)
-    records, births = _with_ages(records, happened, extract, reading)
+    births = _coded(happened, matching(happened.codes, _birth_codes(reading))).earliest(subjects)
+    records = _with_ages_for_births(records, reading)
+    if extract.birth_dates is not None:
+        births = np.fmin(births, extract.birth_dates)
+        records = Records.join([records, _ages_from_column(extract, extract.birth_dates, reading)])
     features, steps = _features(records, reading)
     first_seen = features.earliest(subjects)
     origins = _origins(reading, first_coded, births, first_seen)
@@ -137,31 +141,37 @@ def _occurrences(records: Records, patterns: tuple[str, ...]) -> Records:
     named = matching(records.codes, patterns)
     for i in np.flatnonzero(named):
         named[i] = not records.codes[i].casefold().endswith(("=no", "=n", "=false", "=0"))
-    found = records.take(np.flatnonzero(named[records.code]) if named.any() else np.empty(0, int))
+    found = _coded(records, named)
     return found.take(found.value != 0)
 
 
-def _with_ages(
-    records: Records, happened: Records, extract: Extract, reading: Reading
-) -> tuple[Records, Floats]:
-    """Births become static ages, whose values wait for the origin. Also gives each subject's birth."""
-    births, parts = np.full(len(extract.ids), np.nan), []
-    is_birth = matching(records.codes, (BIRTH, *reading.settings.birth_codes) if reading.dated else ())
-    if is_birth.any():
-        rows = np.flatnonzero(is_birth[records.code])
-        births = happened.take(rows).earliest(len(births))
-        time, value = records.time.copy(), records.value.copy()
-        time[rows] = value[rows] = np.nan
-        codes = [AGE if marked else code for code, marked in zip(records.codes, is_birth, strict=True)]
-        parts = [replace(records, time=time, value=value, codes=codes)]
-    if extract.birth_dates is not None and (reading.dated or extract.index_dates is not None):
-        births = np.fmin(births, extract.birth_dates)
-        known = np.nan if reading.dated or extract.index_dates is None else extract.index_dates
-        ages = (known - births) / YEAR
-        born = np.flatnonzero(~np.isnan(births if reading.dated else ages))
-        stated = Records(born, np.full(len(born), np.nan), np.zeros_like(born), ages[born], [AGE])
-        parts = [*(parts or [records]), stated]
-    return Records.join(parts) if parts else records, births
+def _coded(records: Records, wanted_codes: Bools) -> Records:
+    return records.take(np.flatnonzero(wanted_codes[records.code]) if wanted_codes.any() else slice(0))
+
+
+def _birth_codes(reading: Reading) -> tuple[str, ...]:
+    """With numeric times a birth stays an ordinary record, as an age would have no known unit."""
+    return (BIRTH, *reading.settings.birth_codes) if reading.dated else ()
+
+
+def _with_ages_for_births(records: Records, reading: Reading) -> Records:
+    """A record of birth becomes a static age, whose value waits for the origin."""
+    is_birth = matching(records.codes, _birth_codes(reading))
+    if not is_birth.any():
+        return records
+    rows, time, value = np.flatnonzero(is_birth[records.code]), records.time.copy(), records.value.copy()
+    time[rows] = value[rows] = np.nan
+    codes = [AGE if marked else code for code, marked in zip(records.codes, is_birth, strict=True)]
+    return Records.join([replace(records, time=time, value=value, codes=codes)])
+
+
+def _ages_from_column(extract: Extract, birth_dates: Floats, reading: Reading) -> Records:
+    """With dates, an age waits for the origin. With numeric times, only an index date can give it."""
+    ages = np.full(len(birth_dates), np.nan)
+    if not reading.dated and extract.index_dates is not None:
+        ages = (extract.index_dates - birth_dates) / YEAR
+    born = np.flatnonzero(~np.isnan(birth_dates if reading.dated else ages))
+    return Records(born, np.full(len(born), np.nan), np.zeros_like(born), ages[born], [AGE])
 
 
 def _features(records: Records, reading: Reading) -> tuple[Records, list[Step]]:
