@@ -181,5 +181,15 @@ def test_cross_validation_keeps_a_real_signal():
     assert found.value[0] == pytest.approx(best.value[0], abs=0.02)  # the first cause's C
 
 
+def test_a_fold_too_small_to_train_on_does_not_stop_the_run(run):
+    outcomes = run.cohort.outcomes
+    few_events = run.cohort.subset(
+        pd.concat([outcomes.query("event == 0")[:40], outcomes.query("event > 0")[:3]]).subject_id
+    )
+    found = cross_validate(few_events, run.model, ModelSettings(trials=1))
+    assert found.value.isna().all()
+    assert found.reason.str.contains("a fold could not be trained").all()
+
+
 def test_large_cohorts_are_not_cross_validated_unasked(run):
     assert cross_validate(run.cohort, run.model, ModelSettings()) is None

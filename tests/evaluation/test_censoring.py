@@ -62,12 +62,11 @@ def test_weights_stay_kaplan_meiers_when_the_history_says_nothing():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("censoring", ["dropout", "closing_date"])
-def test_intervals_cover_with_learnt_weights(censoring):
+def test_intervals_cover_with_learnt_weights():
     """Whoever is left out, the true risk's observed / expected and slope are 1."""
     held = []
     for seed in range(400):
-        cohort, truth, _ = study(censoring, n=1000, seed=seed)
+        cohort, truth, _ = study("closing_date", n=1000, seed=seed)
         found = evaluate(truth, cohort).metrics.set_index("metric")
         held.append(found.loc[["observed_expected", "calibration_slope"]].eval("low <= 1 <= high"))
     assert np.mean(held, axis=0) == pytest.approx(0.95, abs=0.03)

@@ -88,6 +88,11 @@ def test_dates_give_the_scores_of_numbers():
         dated = dated.assign(landmark=risks.prediction_time) if landmark_column else dated
         ends = outcomes.assign(time=origins + pd.to_timedelta(outcomes.time, "D"))
         assert_same_scores(evaluate(dated, ends), evaluate(risks, outcomes))
+    indexed = ends.assign(index_date=own_origins)
+    for table, stated in ((dated, outcomes), (risks, indexed), (dated.drop(columns="landmark"), indexed)):
+        assert_same_scores(evaluate(table, stated), evaluate(risks, outcomes))
+    with pytest.raises(SurvflowError, match="not landmarks shared"):
+        evaluate(dated.drop(columns="landmark"), ends)
     with pytest.raises(SurvflowError, match="from which date"):
         evaluate(risks, ends)
     with pytest.raises(SurvflowError, match="one kind"):

@@ -96,6 +96,8 @@ def test_a_small_cohort_with_hostile_names_shows_them_as_text_and_masks_its_coun
     assert "Patient" not in text
     assert "<11 subjects censored at a gap\t<11\t12" in text
     assert 0 < assessment.evaluation.cells.events.min() < 11
+    assert page.locator("figcaption", has_text="horizon 0.05").count() == 0
+    assert page.locator("figcaption", has_text="horizon 1").count() == 3
     assert not re.search(r"(?<![\d.,<])([1-9]|10) (subjects|events|records)", text)
     rare = page.locator("tr", has_text="(rare levels)").first.locator("td").all_inner_texts()
     assert rare == ["<11", "<11", "–", "–", "–", "–"]

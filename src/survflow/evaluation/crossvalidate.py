@@ -31,9 +31,8 @@ def cross_validate(
     among the folds, so that this costs one more budget; the figures may then be a little pessimistic.
     """
     settings, card = settings or EvaluationSettings(), model.card
-    folds = (
-        (FOLDS if len(cohort.outcomes) < SMALL_COHORT else 0) if settings.folds == "auto" else settings.folds
-    )
+    usual = FOLDS if len(cohort.outcomes) < SMALL_COHORT else 0
+    folds = usual if settings.folds == "auto" else settings.folds
     if not folds:
         return None
     if training.budget:
@@ -44,22 +43,21 @@ def cross_validate(
     point_fold = np.concatenate([fold[risk_set.rows] for risk_set in risk_sets])
 
     incidence = np.zeros((len(points), len(card.causes), len(times)))
-    for k in np.unique(point_fold):
-        train = cohort.subset(cohort.outcomes["subject_id"][fold != k])
-        try:
+    failure = ""
+    try:
+        for k in np.unique(point_fold):
+            train = cohort.subset(cohort.outcomes["subject_id"][fold != k])
             search = Search(train, training, landmarks=card.landmarks, horizons=card.horizons)
             search.run()
-            fitted = search.model()
-        except SurvflowError as refusal:
-            if settings.folds != "auto":
-                raise
-            reason = f"a fold could not be trained: {refusal}"
-            return tabulate([]).assign(reason=[reason])
-        held_out, causes = np.flatnonzero(point_fold == k), np.searchsorted(card.causes, fitted.card.causes)
-        incidence[np.ix_(held_out, causes)] = fitted.incidence(scored.records, points.iloc[held_out], times)
+            fitted, held_out = search.model(), np.flatnonzero(point_fold == k)
+            cells = np.ix_(held_out, np.searchsorted(card.causes, fitted.card.causes))
+            incidence[cells] = fitted.incidence(scored.records, points.iloc[held_out], times)
+    except SurvflowError as refusal:  # a fold can be too small where the whole was not; the run goes on
+        failure = f"a fold could not be trained. {refusal}"
     parts = np.split(incidence, split_points(risk_sets))
     forecasts = [Forecast.from_incidence(part, card.causes, grids) for part in parts]
-    return tabulate(score(risk_sets, forecasts, ESTIMATORS, settings.threshold))
+    metrics = tabulate(score(risk_sets, forecasts, ESTIMATORS, settings.threshold))
+    return metrics.assign(value=np.nan, low=np.nan, high=np.nan, reason=failure) if failure else metrics
 
 
 def _folds(outcomes: pd.DataFrame, folds: int) -> Ints:

@@ -7,20 +7,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeAlias
 
-import numpy as np
 import pandas as pd
 
 from ..cohort.cohort import Cohort
-from ..cohort.files import Source, open_table
-from ..cohort.ids import locate
-from ..cohort.outcomes import read_outcomes
+from ..cohort.files import Source
 from ..cohort.read import read_cohort
 from ..cohort.settings import DataSettings
-from ..cohort.times import DAY
 from ..errors import SurvflowError
 from ..models.asking import read_durations
 from .disclosure import masked
 from .forecasts import Forecast, forecast, model_grids
+from .matching import matched, outcomes_alone
 from .risk_sets import RiskSet
 from .risk_table import check_shared, read_risks, table_forecasts
 from .settings import EvaluationSettings
@@ -64,7 +61,7 @@ def read_sources(
         needed = "records as `data`, with their outcomes" if models else "outcomes: `subject_id, time, event`"
         raise SurvflowError(f"There is nothing to score against. Give a Cohort, or {needed}.")
     tables = [source for source in read if isinstance(source, pd.DataFrame)]
-    return read, _outcomes_alone(outcomes, tables[0], table_settings)
+    return read, outcomes_alone(outcomes, tables[0], table_settings)
 
 
 def prepare(
@@ -84,7 +81,7 @@ def prepare(
     for model in models:
         if model.card.reading.dated != cohort.reading.dated:
             raise SurvflowError("One of the model and the cohort has dates, and the other numeric times.")
-    sources = [_matched(s, cohort.outcomes) if isinstance(s, pd.DataFrame) else s for s in sources]
+    sources = [matched(s, cohort) if isinstance(s, pd.DataFrame) else s for s in sources]
     tables, notes = [source for source in sources if isinstance(source, pd.DataFrame)], []
     if tables:
         has_risk = cohort.outcomes["subject_id"].isin(pd.concat([table["subject_id"] for table in tables]))
@@ -113,52 +110,6 @@ def prepare(
         else:
             forecasts.append(forecast(source, scored.records, risk_sets, model_grids(source, spans)))
     return Prepared(scored, risk_sets, forecasts, notes)
-
-
-def _outcomes_alone(source: Source, risks: pd.DataFrame, settings: DataSettings) -> Cohort:
-    """A cohort with no records. Dated outcomes count from the origins that the risks imply."""
-    if "cause" in risks and risks["cause"].max() > 1 and not settings.event_labels:
-        # The risks show that 2 is a cause, so outcomes of only 1 and 2 are not ambiguous.
-        settings = settings.model_copy(update={"event_labels": {str(k): k for k in range(100)}})
-    stated = read_outcomes(open_table(source, settings, label="outcomes"))
-    outcomes = pd.DataFrame({"subject_id": stated.ids, "time": stated.time, "event": stated.event})
-    if stated.entry is not None:
-        outcomes["entry"] = stated.entry
-    if stated.dated:
-        origins = stated.index_dates
-        if "origin" in risks:
-            known = risks.groupby("subject_id")["origin"].first()
-            origins = np.append(known.to_numpy(), np.nan)[locate(stated.ids, known.index)]
-        if origins is None:
-            raise SurvflowError(
-                "The outcomes have dates, but nothing says from which date the landmarks count. Give "
-                "the risks' `prediction_time` as dates, add `index_date` to the outcomes, or give `data`."
-            )
-        times = outcomes.columns.intersection(["time", "entry"])
-        outcomes[times] = outcomes[times].sub(origins, axis="index") / DAY
-    elif "origin" in risks and risks["origin"].nunique() == 1 and stated.index_dates is None:
-        raise SurvflowError(
-            "The prediction times are dates, but the outcomes' are numbers. Use one kind in both."
-        )
-    records = pd.DataFrame({"subject_id": stated.ids[:0], "time": 0.0, "code": "", "numeric_value": 0.0})
-    return Cohort(records.astype({"code": "category"}), outcomes)
-
-
-def _matched(risks: pd.DataFrame, outcomes: pd.DataFrame) -> pd.DataFrame:
-    """The table with its ids spelt as the outcomes', and with a cause."""
-    subject, ids = pd.factorize(risks["subject_id"])
-    known = pd.Index(outcomes["subject_id"])
-    position = locate(pd.Index(ids), known)
-    if unknown := int((position < 0).sum()):
-        raise SurvflowError(
-            f"{unknown:,} of the {len(ids):,} subjects with a risk have no outcome. Check that both "
-            "tables use the same ids, or remove those subjects' risks."
-        )
-    if "cause" not in risks and outcomes["event"].max() > 1:
-        raise SurvflowError(
-            "The outcomes have several causes. Add a column `cause` to say which each risk is of."
-        )
-    return risks.assign(subject_id=known.take(position[subject]), cause=risks.get("cause", 1))
 
 
 def _questions(sources: Sequence[Model | pd.DataFrame], role: str, asked: list[float] | None) -> list[float]:

@@ -13,7 +13,7 @@ from ..cohort.files import Source, open_table
 from ..cohort.ids import read_ids
 from ..cohort.settings import DataSettings
 from ..cohort.table import Table
-from ..cohort.times import DAY, read_times
+from ..cohort.times import read_times
 from ..errors import SurvflowError
 from .forecasts import Forecast
 from .risk_sets import RiskSet
@@ -23,7 +23,7 @@ FILL = "Fill it in, or remove the row."
 
 
 def read_risks(source: Source, settings: DataSettings) -> pd.DataFrame:
-    """`subject_id, landmark, horizon, risk`, with `cause` if it is given, and `origin` if times are dates."""
+    """`subject_id, horizon, risk`; `landmark`, the prediction's `date` or both; and `cause` if given."""
     table = open_table(source, settings, label="risks")
     if not len(table):
         raise SurvflowError(f"{table.name} has no rows, so there is nothing to score.")
@@ -44,7 +44,7 @@ def read_risks(source: Source, settings: DataSettings) -> pd.DataFrame:
     table.check(risk, np.isnan(risks), "the risk is missing", FILL)
 
     frame = pd.DataFrame({"subject_id": subject, **columns, "risk": risks})
-    key = ["subject_id", "landmark", "horizon", *(["cause"] if cause else [])]
+    key = ["subject_id", "landmark" if "landmark" in frame else "date", "horizon", *["cause"] * bool(cause)]
     if (again := frame.duplicated(key)).any():
         differing = again & ~frame.duplicated([*key, "risk"])
         fault = "a duplicate: another risk for the same subject, landmark, horizon and cause"
@@ -93,16 +93,13 @@ def table_forecasts(risks: pd.DataFrame, risk_sets: Sequence[RiskSet]) -> list[F
 
 
 def _landmarks(table: Table) -> dict[str, Floats]:
-    """Without a `landmark` column, the prediction times serve; dates count in days from the earliest."""
+    """Without a `landmark` column, the prediction times serve."""
     column, time_column = table.find("landmark"), table.find("prediction_time")
     if column is None:
         time_column = table.require("prediction_time", "landmark")
         times = read_times(table, time_column)
         table.check(time_column, np.isnan(times.values), "the time is missing", FILL)
-        if not times.dated:
-            return {"landmark": times.values}
-        first = times.values.min()
-        return {"landmark": (times.values - first) / DAY, "origin": np.full(len(table), first)}
+        return {"date" if times.dated else "landmark": times.values}
 
     landmark = read_numbers(table, column)
     fault = (
@@ -113,7 +110,7 @@ def _landmarks(table: Table) -> dict[str, Floats]:
         return {"landmark": landmark}
     times = read_times(table, time_column)
     if times.dated:
-        return {"landmark": landmark, "origin": times.values - landmark * DAY}
+        return {"landmark": landmark, "date": times.values}
     remedy = "Count both from the outcomes' origin, in their unit. Score a model that counts visits directly."
     differs = ~np.isclose(times.values, landmark, rtol=1e-6, atol=0) & ~np.isnan(times.values)
     table.check(time_column, differs, "the prediction time differs from the landmark", remedy)

@@ -21,7 +21,7 @@ Row = Mapping[Any, float]
 
 def time_unit(card: Card) -> str:
     """What follows a time in a sentence. Numeric times are in a unit that only the user knows."""
-    return " visits" if card.clock == "visits" else " days" if card.reading.dated else ""
+    return " visit(s)" if card.clock == "visits" else " days" if card.reading.dated else ""
 
 
 def verdict(

@@ -56,6 +56,8 @@ def write_report(
     titles = tables.Titles(evaluation, time_unit(card))
     cells = {question: titles(question) for question in titles.questions}
     headline = evaluation.headline
+    # With fewer events, a curve's steps would show each of them.
+    drawn = [q for q in cells if select(evaluation.cells, q)["events"].sum() >= SMALLEST_COUNT]
     cross_validated = cross_validation is not None and cross_validation["value"].notna().any()
     html = _template().render(
         name=name,
@@ -69,11 +71,10 @@ def write_report(
         checks=[*(validation.checks if validation else ()), *simulation_checks],
         headline=headline,
         cells=cells,
-        headline_scores=headline
-        and select(evaluation.metrics, headline).set_index("metric").to_dict("index"),
-        risk_groups={q: figures.risk_groups(select(evaluation.risk_groups, q), titles.unit) for q in cells},
-        calibration={q: figures.calibration(select(evaluation.calibration, q)) for q in cells},
-        decisions={q: figures.decisions(select(evaluation.decisions, q)) for q in cells},
+        headline_scores=tables.line("", select(evaluation.metrics, headline)).scores if headline else {},
+        risk_groups={q: figures.risk_groups(select(evaluation.risk_groups, q), titles.unit) for q in drawn},
+        calibration={q: figures.calibration(select(evaluation.calibration, q)) for q in drawn},
+        decisions={q: figures.decisions(select(evaluation.decisions, q)) for q in drawn},
         tuning=figures.tuning(card.trials),
         unit=titles.unit,
         scores_beside_baselines=tables.beside_baselines(titles, assessment.baselines),

@@ -60,15 +60,15 @@ def beside_baselines(titles: Titles, baselines: pd.DataFrame) -> list[Block]:
     for question in titles.questions:
         ours, theirs = select(titles.evaluation.metrics, question), select(baselines, question)
         lines = [
-            _line("Model", ours),
-            *(_line(NAMES[str(n)], rows) for n, rows in theirs.groupby("model", sort=False)),
+            line("Model", ours),
+            *(line(NAMES[str(n)], rows) for n, rows in theirs.groupby("model", sort=False)),
         ]
         blocks.append(Block(titles.with_counts(question), lines, _reasons(ours)))
     return blocks
 
 
 def by_question(titles: Titles, metrics: pd.DataFrame) -> list[Block]:
-    return [Block("", [_line(titles(question), select(metrics, question)) for question in titles.questions])]
+    return [Block("", [line(titles(question), select(metrics, question)) for question in titles.questions])]
 
 
 def by_subgroup(titles: Titles) -> list[Block]:
@@ -84,14 +84,14 @@ def by_subgroup(titles: Titles) -> list[Block]:
             )
             shown = rows[rows["subjects"] >= SMALLEST_COUNT]
             lines = [
-                _line(level, shown[shown["level"] == level], (subjects, MASK if subjects == MASK else events))
+                line(level, shown[shown["level"] == level], (subjects, MASK if subjects == MASK else events))
                 for level, (subjects, events) in zip(levels["level"], counts, strict=True)
             ]
             blocks.append(Block(f"{column} · {titles(question)}", lines))
     return blocks
 
 
-def _line(label: str, rows: pd.DataFrame, counts: Sequence[str] = ()) -> Line:
+def line(label: str, rows: pd.DataFrame, counts: Sequence[str] = ()) -> Line:
     return Line(label, {row["metric"]: row for row in rows.to_dict("records")}, counts)
 
 
