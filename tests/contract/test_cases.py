@@ -27,7 +27,7 @@ def one_row_each(subjects=400):
 
 def fit(data, head, horizons=(1, 3), **options):
     if head != "auto":
-        options = {"encoder": "linear", "head": head, "trials": 1, "epochs": 1, "bins": 10} | options
+        options = {"encoder": "linear", "head": head, "trials": 1, "epochs": 10, "bins": 10} | options
     return survflow.fit(survflow.read_cohort(data), landmarks=[0], horizons=horizons, **options)
 
 
