@@ -18,7 +18,7 @@ from survflow.cli import execute
 from survflow.services.orchestrator import orchestrator
 from survflow.synthetic.simulate import simulate
 
-PATIENCE = 600  # seconds; only so that a hang fails
+PATIENCE = 300  # seconds; only so that a hang fails
 QUICK = (
     "model.trials=1",
     "evaluation.folds=0",
@@ -26,9 +26,25 @@ QUICK = (
 )
 
 
-class Started:
-    """A process, and what it has written to standard error."""
+class Stream:
+    """A process's output, read as it comes so that the process never blocks on it."""
 
+    def __init__(self, pipe):
+        self.text, self._lines = "", queue.Queue()
+        self.reader = threading.Thread(target=self._read, args=[pipe], daemon=True)
+        self.reader.start()
+
+    def _read(self, pipe):
+        for line in pipe:
+            self.text += line
+            self._lines.put(line)
+        self._lines.put("")
+
+    def readline(self):
+        return self._lines.get(timeout=PATIENCE)
+
+
+class Started:
     def __init__(self, command, environment, folder):
         self.process = psutil.Popen(
             list(map(str, command)),
@@ -39,37 +55,31 @@ class Started:
             text=True,
             start_new_session=True,
         )
-        self.log, self._lines = "", queue.Queue()
-        self._reader = threading.Thread(target=self._read, daemon=True)
-        self._reader.start()
+        self.out, self._err = Stream(self.process.stdout), Stream(self.process.stderr)
 
-    def _read(self):
-        for line in self.process.stderr:
-            self.log += line
-            self._lines.put(line)
-        self._lines.put(None)
+    @property
+    def log(self):
+        return self._err.text
 
     def until(self, text):
-        while (line := self._lines.get(timeout=PATIENCE)) is not None:
-            if text in line:
-                return
-        pytest.fail(f"It ended without saying {text!r}:\n{self.log}")
+        while text not in (line := self._err.readline()):
+            assert line, f"It ended without saying {text!r}:\n{self.log}"
 
     def finish(self, status=0):
         """Its standard output."""
-        out = self.process.stdout.read()
         self.process.wait(PATIENCE)
-        self._reader.join(PATIENCE)
+        for stream in (self.out, self._err):
+            stream.reader.join(PATIENCE)
         assert self.process.returncode == status, self.log
         assert "Traceback" not in self.log, self.log
-        return out
+        return self.out.text
 
 
 class Machine:
     """A folder with a home in it, and the processes started there."""
 
     def __init__(self, folder, **environment):
-        self.folder, self.home = folder, folder / "a home é%20#?"
+        self.folder, self.home = folder, folder / "Zoë's home"
         self._mark = uuid.uuid4().hex
         foreign = ("SURVFLOW_", "PREFECT_", "MLFLOW_", "PYTEST_")
         self.environment = {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
@@ -161,10 +171,10 @@ def shared_prefect(tmp_path_factory):
         mock.patch.dict(os.environ, SURVFLOW_HOME=str(tmp_path_factory.mktemp("prefect"))),
         orchestrator("run"),
     ):
-        import prefect.context  # noqa: F401
+        from prefect.logging.handlers import APILogHandler
 
-        address = {"SURVFLOW_PREFECT_URL": os.environ["PREFECT_API_URL"]}
-        yield address
+        yield {"SURVFLOW_PREFECT_URL": os.environ["PREFECT_API_URL"]}
+        APILogHandler.flush()
 
 
 @pytest.fixture

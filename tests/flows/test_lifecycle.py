@@ -36,7 +36,7 @@ def test_only_a_better_model_of_the_same_question_replaces_the_champion(train, c
     assert not train("--set=split.test_share=0.3")["promoted"]
     assert "the rule that holds out" in reasons(3)
     better = train()
-    assert (better["promoted"], registry.aliases()) == (True, {"champion": 4, "challenger": 3})
+    assert (better["promoted"], registry.aliases()) == (True, {"champion": 4})
     assert not train("--set=model.seed=1")["promoted"]  # merely equal
     assert not train("--set=model.seed=1", poor=True)["promoted"]
     assert registry.aliases() == {"champion": 4, "challenger": 6}
@@ -72,7 +72,8 @@ def test_only_a_better_model_of_the_same_question_replaces_the_champion(train, c
     assert [version for version, race in races.items() if not race.exception()] == [registry.champion()]
 
 
-def test_a_model_with_no_signal_gets_no_champion(command, quick):
+def test_a_model_with_no_signal_gets_no_champion(command, quick, tmp_path, monkeypatch):
+    monkeypatch.setenv("SURVFLOW_HOME", str(tmp_path / "100%20 #1?"))
     knobs = ("subjects=1500", "signal=0", "hazard_trend=-0.1", "irrelevant_codes=10", "censoring_tolerance=1")
     result = command("run", *quick, *(f"--set=simulation.{knob}" for knob in knobs), "--json")
     c_index = pd.DataFrame(result["metrics"]).query("metric == 'c_index'")

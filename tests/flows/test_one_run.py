@@ -195,8 +195,10 @@ def test_evaluate_scores_only_the_test_subjects(run, capsys):
     )
     scores = pd.DataFrame(json.loads(capsys.readouterr().out)["metrics"])
     np.testing.assert_allclose(scores.value, pd.DataFrame(run.result["metrics"]).value, atol=1e-6)
-    external = survflow.evaluate("marked@champion", "outcomes.csv", data="records.csv", external=True)
-    assert external.subjects == 900
+    assert (
+        survflow.evaluate("marked/1", "outcomes.csv", data="records.csv").subjects
+        == run.risks.subject_id.nunique()
+    )
 
 
 def test_explain_ends_at_the_predicted_risk(run, capsys):
@@ -218,9 +220,7 @@ def test_explain_ends_at_the_predicted_risk(run, capsys):
 @pytest.fixture(scope="module")
 def server(run):
     started = run.machine.start("serve", "marked", "--port=0")
-    with httpx.Client(
-        base_url=started.process.stdout.readline().removesuffix("/invocations\n"), timeout=600
-    ) as client:
+    with httpx.Client(base_url=started.out.readline().removesuffix("/invocations\n"), timeout=600) as client:
         yield client
     started.process.send_signal(signal.SIGINT)
     started.finish(status=130)

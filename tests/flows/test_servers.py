@@ -39,7 +39,7 @@ def test_a_bad_cron_line_is_refused(machine):
 
 def test_ui_serves_mlflow_and_a_locked_prefect(machine):
     started = machine.start("ui")
-    mlflow, prefect, password = (started.process.stdout.readline().split()[-1] for _ in range(3))
+    mlflow, prefect, password = (started.out.readline().split()[-1] for _ in range(3))
     with httpx.Client(timeout=600, follow_redirects=True, headers={"accept": "text/html"}) as client:
         assert "MLflow" in client.get(mlflow).text
         assert "Prefect" in client.get(prefect).text

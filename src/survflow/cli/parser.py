@@ -111,14 +111,13 @@ def build_parser() -> ArgumentParser:
         command.set_defaults(module=module)
         for word in arguments.split():
             argument = word.removesuffix("!")
-            command.add_argument(
-                argument, **_ARGUMENTS[argument] | ({"required": True} if word != argument else {})
-            )
+            required: dict[str, Any] = {"required": True} if word != argument else {}
+            command.add_argument(argument, **_ARGUMENTS[argument], **required)
     return parser
 
 
 class _Version(Action):
-    def __call__(self, parser: ArgumentParser, *_: Any) -> None:  # type: ignore[override]
+    def __call__(self, parser: ArgumentParser, *_: Any, **__: Any) -> None:
         from importlib.metadata import version
 
         print(f"survflow {version('survflow')}")

@@ -9,6 +9,7 @@ from uuid import UUID
 
 from prefect import Flow, get_client
 from prefect.client.schemas.filters import FlowRunFilter
+from prefect.client.schemas.objects import State
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
@@ -27,12 +28,12 @@ def call_flow(flow: Flow[..., R], **parameters: Any) -> R:
     if team_prefect():
         _check_server()
     with hosting_flow_runs():
-        state = flow(**parameters, return_state=True)
+        state = cast("State[R]", flow(**parameters, return_state=True))
         EventsWorker.drain_all(_PATIENCE, at_exit=False)
         APILogWorker.drain_all(_PATIENCE, at_exit=False)
         if not team_prefect():
             _await_task_records(state.state_details.flow_run_id)
-    return cast(R, state.result())
+    return state.result()
 
 
 @contextmanager

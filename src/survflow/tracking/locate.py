@@ -70,7 +70,7 @@ def _in_team_store(name: str) -> tuple[dict[int, Registered], dict[str, int]]:
     registry = Registry(name)
     aliases = registry.aliases()
     versions = {
-        number: Registered(name, number, version.run_id, version.source)
+        number: Registered(name, number, str(version.run_id), str(version.source))
         for number, version in registry.versions().items()
     }
     return versions, aliases

@@ -9,7 +9,7 @@ from pathlib import Path
 import mlflow.pyfunc
 from mlflow.models import Model as MlflowModel
 from mlflow.models import ModelSignature
-from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
+from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema, TensorSpec
 from mlflow.types.schema import AnyType
 
 from ..models.card import Card
@@ -71,9 +71,10 @@ def _copy_inference_code(folder: Path) -> Path:
 
 def _signature(card: Card) -> ModelSignature:
     """No input schema: MLflow would drop the columns that it did not list, and its errors quote the rows."""
-    risks = [
-        ColSpec(AnyType(), "subject_id"),
-        ColSpec(AnyType(), "prediction_time"),
+    as_given = AnyType()  # type: ignore[no-untyped-call]
+    risks: list[ColSpec | TensorSpec] = [
+        ColSpec(as_given, "subject_id"),
+        ColSpec(as_given, "prediction_time"),
         ColSpec("double", "landmark", required=False),
         ColSpec("double", "horizon"),
         ColSpec("long", "cause"),

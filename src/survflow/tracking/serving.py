@@ -49,7 +49,10 @@ class Scorer:
     def refresh(self) -> None:
         registered = locate(self._reference)
         if str(registered) != self._version:
-            model = mlflow.pyfunc.load_model(str(registered.folder()))
+            folder = str(registered.folder())
+            if set(folder) & set("%#?"):
+                raise SurvflowError("MLflow cannot load from a path with %, # or ? in it; use another home.")
+            model = mlflow.pyfunc.load_model(folder)
             with self._one_at_a_time:
                 self._model, self._version = model, str(registered)
             logger.info("Serving %s", registered)
