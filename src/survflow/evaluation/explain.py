@@ -46,7 +46,7 @@ def explain(
     horizon: float | str | None = None,
     cause: int | None = None,
 ) -> Explanation:
-    """Explain the risk at `at`, by default the last visit, over the model's longest horizon.
+    """Explain the risk at `at`, by default the last visit, over the longest horizon that was tuned.
 
     The effects are Shapley values, from sampled orders. They describe the model, not what would help.
     """

@@ -71,7 +71,7 @@ def prepare(
     horizons: Times,
     settings: EvaluationSettings,
 ) -> Prepared:
-    """Landmarks and horizons left out are the first source's own."""
+    """Landmarks and horizons left out are those that the tables share, or else the first model's."""
     models = [source for source in sources if not isinstance(source, pd.DataFrame)]
     clocks = {"calendar" if isinstance(source, pd.DataFrame) else source.card.clock for source in sources}
     if len(clocks) > 1:

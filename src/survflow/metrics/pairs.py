@@ -38,20 +38,18 @@ def count_pairs(risk: Floats, stage: Ints, case_weight: Floats, control_weight: 
 
 def total_pairs(risk: Floats, stage: Ints, case: Bools) -> tuple[float, float]:
     """The numbers of concordant and of comparable pairs: `count_pairs` with no weights and no shares."""
-    order, later = np.argsort(risk), _later(np.bincount(stage))
-    concordant = _sweep(risk[order], stage[order], case[order] * 1.0, np.ones(len(risk)), len(later))
-    return float(concordant.sum()), float(later[stage[case]].sum())
+    order, ones = np.argsort(risk), np.ones(len(risk), dtype=np.int32)  # a tree of counts is half the size
+    concordant = _sweep(risk.take(order), stage.take(order), case.take(order), ones, int(stage.max()) + 1)
+    counts = np.bincount(2 * stage + case, minlength=2 * int(stage.max()) + 2)  # by stage: others, then cases
+    return float(concordant.sum()), float(counts[1::2] @ _later(counts[::2] + counts[1::2]))
 
 
 def stages(time: Floats, case: Bools, outlasts_ties: Bools) -> Ints:
     """How many distinct case times each subject outlived; `outlasts_ties` ones outlive their own, too."""
     order = np.argsort(time)
-    moment = np.empty(len(time), dtype=np.int32)  # each time's rank among the distinct ones
-    moment[order] = np.cumsum(np.diff(time[order], prepend=-np.inf) > 0, dtype=np.int32)
-    has_case = np.zeros(len(time) + 1, dtype=bool)
-    has_case[moment * case] = True
-    has_case[0] = False
-    return np.asarray(np.cumsum(has_case, dtype=np.int32)[moment - ~outlasts_ties])
+    stage = np.empty(len(time), dtype=np.int32)
+    _count_case_times(order, time.take(order), case.take(order), outlasts_ties.take(order), stage)
+    return stage
 
 
 def _later(by_stage: Floats | Ints) -> Floats:
@@ -59,9 +57,24 @@ def _later(by_stage: Floats | Ints) -> Floats:
 
 
 @numba.njit(cache=True)
-def _sweep(risk: Floats, stage: Ints, own: Floats, other: Floats, size: int) -> Floats:
+def _count_case_times(order: Ints, time: Floats, case: Bools, outlasts_ties: Bools, stage: Ints) -> None:
+    """Walk sorted times, and write each subject's stage at their own place."""
+    passed = start = 0
+    while start < len(time):
+        stop, has_case = start + 1, case[start]
+        while stop < len(time) and time[stop] == time[start]:
+            has_case |= case[stop]
+            stop += 1
+        for i in range(start, stop):
+            stage[order[i]] = passed + (has_case & outlasts_ties[i])
+        passed += has_case
+        start = stop
+
+
+@numba.njit(cache=True)
+def _sweep(risk: Floats, stage: Ints, own: Floats | Bools, other: Floats | Ints, size: int) -> Floats:
     """Walk sorted risks with a Fenwick tree over stages. Asking before and after a tie makes it one half."""
-    tree, below = np.zeros(size), np.zeros(len(risk))
+    tree, below = np.zeros(size, other.dtype), np.zeros(len(risk))
     start = 0
     while start < len(risk):
         stop = start + 1

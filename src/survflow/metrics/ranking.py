@@ -93,7 +93,7 @@ def auc(cell: Cell, risk: Floats) -> Estimate:
 
 def _stages(time: Floats, case: Bools, competing: Bools) -> Ints:
     stage = stages(time, case, ~case)
-    stage[competing] = stage[case].max() + 1
+    stage[competing] = stage.max() + 1
     return stage
 
 
