@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -13,7 +14,7 @@ from survflow.tasks.step import logger, step
 
 if TYPE_CHECKING:
     from survflow.models.card import Trial
-    from survflow.training.search import Search
+    from survflow.training.search import Search, Study
 
 
 def study_name(plan: Plan) -> str:
@@ -25,6 +26,7 @@ def study_name(plan: Plan) -> str:
 @step
 def open_study(plan: Plan) -> None:
     """Create it before the workers start, or they would race to."""
+    _mend_journal(plan)
     _search(plan).trials()
 
 
@@ -39,6 +41,7 @@ def tune(plan: Plan) -> None:
     """Run what is left of the study, and blend its trials into the model."""
     from survflow.tracking.runs import RunLog
 
+    _mend_journal(plan)
     run, search = RunLog(plan.run_id), _search(plan)
     done = len(search.trials())
     logger.info("Tuning%s", f", going on from {done} finished trials" if done else "")
@@ -58,13 +61,27 @@ def tune(plan: Plan) -> None:
         model.save(partial)
 
 
-def _search(plan: Plan) -> Search:
-    from survflow.training.search import Search, Study
+def _study(plan: Plan) -> Study:
+    from survflow.training.search import Study
 
-    name = study_name(plan)
-    study = Study(name, plan.studies / name, storage=team_database())
+    return Study(study_name(plan), plan.studies / study_name(plan), storage=team_database())
+
+
+def _mend_journal(plan: Plan) -> None:
+    """A kill leaves Optuna's lock behind, and a full disk half a line. Call it only while no worker runs."""
+    journal = _study(plan).journal
+    journal.with_name(f"{journal.name}.lock").unlink(missing_ok=True)
+    if journal.exists():
+        os.truncate(journal, journal.read_bytes().rfind(b"\n") + 1)
+
+
+def _search(plan: Plan) -> Search:
+    from survflow.training.search import Search
+
     train, _ = plan.split()
-    return Search(train, plan.config.model, landmarks=plan.landmarks, horizons=plan.horizons, study=study)
+    return Search(
+        train, plan.config.model, landmarks=plan.landmarks, horizons=plan.horizons, study=_study(plan)
+    )
 
 
 @contextmanager

@@ -102,12 +102,14 @@ def test_a_named_study_is_extended_and_opens_in_the_dashboard(train, machine):
 
     train("--set=study.name=long", "--set=promotion.automatic=false")
     assert Registry("m").versions()[1].tags["promotion"] == "recommended"
+    journal = machine.home / "studies" / "long" / "journal.log"
+    with journal.open("a") as file:
+        file.write('{"op_code":4,"wor')  # as a full disk leaves it
     train("--set=study.name=long", "--set=model.trials=2")
     [first], [again, _] = (survflow.load_model(f"m/{version}").card.trials for version in (1, 2))
     assert (again.seconds, again.score) == (first.seconds, first.score)
     assert "other data" in train("--set=study.name=long", poor=True, refused=True)
 
-    [journal] = (machine.home / "studies" / "long").glob("*.log")
     dashboard = Client(wsgi(JournalStorage(JournalFileBackend(str(journal)))))
     assert len(dashboard.get("/api/studies/0").json["trials"]) == 2
 

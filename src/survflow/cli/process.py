@@ -20,6 +20,7 @@ def show_progress() -> None:
     logger.setLevel(logging.INFO)
     if not any(isinstance(handler, _Progress) for handler in logger.handlers):
         logger.addHandler(_Progress())
+    os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "CRITICAL")  # it logs a traceback for what it then raises
     warnings.showwarning = lambda message, *_, **__: logger.warning("Warning: %s", message)
 
 

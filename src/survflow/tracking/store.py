@@ -1,6 +1,5 @@
 """The connection to MLflow: the embedded store, or a team's."""
 
-import logging
 import os
 import re
 from collections.abc import Iterator
@@ -17,7 +16,6 @@ from sqlalchemy.exc import SQLAlchemyError
 from ..services.home import embedded_store, team_store
 from ..services.locks import opening_database
 
-logging.getLogger("mlflow").setLevel(logging.WARNING)
 os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
 os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
 # MLflow would wait minutes for a dead server, and each task is retried anyway.
