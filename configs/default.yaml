@@ -1,5 +1,5 @@
-# What `survflow run` does with no config and no data: a short search on a simulated cohort.
+# What `survflow run` does with no config and no data: the default search on a simulated cohort.
 simulation:
   subjects: 3000
 model:
-  trials: 4
+  trials: 3

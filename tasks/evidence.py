@@ -15,11 +15,11 @@ from survflow.tracking.settings import PairedTest
 
 if TYPE_CHECKING:
     import pandas as pd
-    from survflow.models.model import Model
 
     from survflow.cohort.cohort import Cohort
     from survflow.evaluation.assess import Assessment
     from survflow.models.card import Card
+    from survflow.models.model import Model
 
 
 class Evidence(NamedTuple):
@@ -54,10 +54,10 @@ def fresh_evidence(version: Registered, config: Config, data: Path, outcomes: Pa
     return Evidence(test, assess(model, train, test, config.evaluation), fingerprint)
 
 
-def against_no_covariates(evidence: Evidence) -> PairedTest | None:
-    contrasts = evidence.assessment.contrasts
+def against_no_covariates(assessment: Assessment, fingerprint: str) -> PairedTest | None:
+    contrasts = assessment.contrasts
     brier = contrasts[(contrasts.baseline == "kaplan_meier") & (contrasts.metric == "brier")]
-    return _paired_test(brier, evidence.test, evidence.fingerprint)
+    return _paired_test(brier, assessment.evaluation.subjects, fingerprint)
 
 
 def against_champion(
@@ -77,7 +77,7 @@ def against_champion(
         horizons=rival.card.horizons,
         settings=config.evaluation,
     ).overall
-    return _paired_test(overall[overall.index == "brier"], test, evidence.fingerprint)
+    return _paired_test(overall[overall.index == "brier"], len(test.outcomes), evidence.fingerprint)
 
 
 def _require_one_question(config: Config, new: Card, old: Card) -> None:
@@ -106,7 +106,7 @@ def _unseen(test: Cohort, version: Registered, card: Card, fingerprint: str) -> 
     return test.subset(ids[~ids.astype(str).isin(pd.read_parquet(file).subject_id.astype(str))])
 
 
-def _paired_test(scores: pd.DataFrame, test: Cohort, fingerprint: str) -> PairedTest | None:
+def _paired_test(scores: pd.DataFrame, subjects: int, fingerprint: str) -> PairedTest | None:
     rows: list[dict[Any, float]] = scores[["first", "second", "standard_error"]].to_dict("records")
     if not rows or not all(map(math.isfinite, rows[0].values())):
         return None
@@ -115,6 +115,6 @@ def _paired_test(scores: pd.DataFrame, test: Cohort, fingerprint: str) -> Paired
         brier=brier,
         brier_to_beat=to_beat,
         standard_error=error,
-        subjects=len(test.outcomes),
+        subjects=subjects,
         fingerprint=fingerprint,
     )

@@ -72,7 +72,7 @@ def _judge(config: Config, version: int, champion: int | None, evidence: Evidenc
     from survflow.tracking import gate
     from survflow.tracking.registry import Registry
 
-    settings, assessment = config.promotion, evidence.assessment
+    registry, settings, assessment = Registry(config.name), config.promotion, evidence.assessment
     challenger = load_model(f"{config.name}/{version}")
     objections = [
         f"It failed the audit {audit.name}."
@@ -81,9 +81,9 @@ def _judge(config: Config, version: int, champion: int | None, evidence: Evidenc
     ]
     objections += gate.miscalibration(assessment.metrics, settings.calibration_factor)
     objections += gate.subgroup_failures(assessment.evaluation.subgroups, settings)
-    if champion is None:
-        test = against_no_covariates(evidence)
-    else:
+    test = against_no_covariates(assessment, evidence.fingerprint)
+    if champion is not None:
+        objections += gate.lost_skill(test, registry.skill(champion))
         rival = locate(f"{config.name}/{champion}")
         try:
             test = against_champion(config, challenger, rival, evidence)
@@ -98,6 +98,6 @@ def _judge(config: Config, version: int, champion: int | None, evidence: Evidenc
         test,
         settings,
         objections=objections,
-        history=Registry(config.name).decisions(),
+        history=registry.decisions(),
         found_signal=all(finding.name != "no_signal" for finding in challenger.card.findings),
     )

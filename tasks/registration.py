@@ -9,6 +9,7 @@ from survflow.errors import SurvflowError
 from survflow.services.home import write_whole
 from survflow.services.identity import code_version
 from survflow.settings import Settings
+from survflow.tasks.evidence import against_no_covariates
 from survflow.tasks.plan import Plan
 from survflow.tasks.step import logger, step
 from survflow.tracking.settings import Decision
@@ -46,20 +47,22 @@ class Summary(Settings):
 
 @step
 def register(plan: Plan) -> int:
-    from survflow.models.model import Model
-
     from survflow.evaluation.assess import Assessment
+    from survflow.models.model import Model
     from survflow.tasks.monitoring import training_profile
     from survflow.tracking.registry import Registry
     from survflow.tracking.runs import RunLog
 
-    model, audits = Model.load(plan.bundle), Assessment.load(plan.assessment).audits
+    model, assessment = Model.load(plan.bundle), Assessment.load(plan.assessment)
+    audits = assessment.audits
     if faults := [audit.message for audit in audits if audit.blocking and not audit.passed]:
         raise SurvflowError(" ".join(["The model failed an audit, and was not registered.", *faults]))
     run = RunLog(plan.run_id)
     run.log_text("profile.json", training_profile(model, plan.cohort).model_dump_json())
     tags = {"data_fingerprint": plan.fingerprint, "code_version": code_version()}
     tags |= {f"audit.{audit.name}": audit.model_dump_json(exclude={"name"}) for audit in audits}
+    if skill := against_no_covariates(assessment, plan.fingerprint):
+        tags["skill"] = skill.model_dump_json()
     version = Registry(plan.config.name).register(plan.bundle, model.card, run, tags)
     logger.info("Registered %s/%d", plan.config.name, version)
     return version
@@ -67,9 +70,8 @@ def register(plan: Plan) -> int:
 
 @step
 def summarise(plan: Plan, decision: Decision) -> Summary:
-    from survflow.models.model import Model
-
     from survflow.evaluation.assess import Assessment
+    from survflow.models.model import Model
     from survflow.tracking.runs import RunLog
 
     assessment = Assessment.load(plan.assessment)

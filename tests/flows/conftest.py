@@ -171,10 +171,10 @@ def shared_prefect(tmp_path_factory):
         mock.patch.dict(os.environ, SURVFLOW_HOME=str(tmp_path_factory.mktemp("prefect"))),
         orchestrator("run"),
     ):
-        from prefect.logging.handlers import APILogHandler
+        from prefect.logging.handlers import APILogWorker
 
         yield {"SURVFLOW_PREFECT_URL": os.environ["PREFECT_API_URL"]}
-        APILogHandler.flush()
+        APILogWorker.drain_all()
 
 
 @pytest.fixture

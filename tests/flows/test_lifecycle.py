@@ -39,6 +39,9 @@ def test_only_a_better_model_of_the_same_question_replaces_the_champion(train, c
     assert (better["promoted"], registry.aliases()) == (True, {"champion": 4})
     assert not train("--set=model.seed=1")["promoted"]  # merely equal
     assert not train("--set=model.seed=1", poor=True)["promoted"]
+    assert "Check that the data is complete" in reasons(
+        6
+    )  # it beat the champion, on records too poor for that
     assert registry.aliases() == {"champion": 4, "challenger": 6}
     assert json.loads(registry.versions()[6].tags["decision.001"])["test_set_uses"] == 4
 
@@ -52,7 +55,7 @@ def test_only_a_better_model_of_the_same_question_replaces_the_champion(train, c
     command("promote", "m", "--override", "The lab feed is down.")
     assert registry.aliases() == {"champion": 6}
     assert "The lab feed is down." in reasons(6)
-    assert "needs a gain" in reasons(6)
+    assert "Its Brier skill" in reasons(6)
 
     for restored in (4, 1):
         command("rollback", "m")

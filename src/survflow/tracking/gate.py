@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from statistics import NormalDist
 
@@ -61,6 +62,22 @@ def decide(
         level=level,
         test_set_uses=len(earlier) + 1,
     )
+
+
+def lost_skill(now: PairedTest | None, before: PairedTest | None) -> list[str]:
+    """Each model against the covariate-free one, on its own data.
+
+    A broken export cripples the champion too, so a poor model trained on it could win the paired test.
+    """
+    if not (now and before):
+        return []
+    errors = (test.standard_error / test.brier_to_beat for test in (now, before))
+    if before.gain - now.gain <= 2 * math.hypot(*errors):
+        return []
+    return [
+        f"Its Brier skill is {now.gain:.2f}, where the champion's was {before.gain:.2f} on its own data. "
+        "Check that the data is complete."
+    ]
 
 
 def miscalibration(metrics: pd.DataFrame, factor: float) -> list[str]:

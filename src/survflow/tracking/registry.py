@@ -15,7 +15,7 @@ from ..models.card import Card
 from ..services.locks import shared_lock
 from .packaging import save_mlflow_model
 from .runs import RunLog
-from .settings import Decision
+from .settings import Decision, PairedTest
 from .store import connect, is_absence, store_errors
 
 
@@ -67,6 +67,11 @@ class Registry:
         if number != self.champion():
             self._client.set_registered_model_alias(self.name, "challenger", str(number))
         return number
+
+    def skill(self, version: int) -> PairedTest | None:
+        """The version against the covariate-free model, in its own run."""
+        text = self.versions()[version].tags.get("skill")
+        return PairedTest.model_validate_json(text) if text else None
 
     def decisions(self) -> list[Decision]:
         """Of all versions; each version's own are in the order in which they were made."""
