@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -34,11 +35,21 @@ class Inputs:
         return len(self.time)
 
     def take(self, rows: Ints | slice) -> Inputs:
-        return Inputs(self.histories, self.subject[rows], self.time[rows], self.summaries[rows], self.span)
+        summaries = self.summaries[rows] if isinstance(rows, slice) else self.summaries.take(rows, axis=0)
+        return Inputs(self.histories, self.subject[rows], self.time[rows], summaries, self.span)
+
+
+class Pools(Settings):
+    """Weighted sums over many codes, each too rare or too weak for a column of its own."""
+
+    GAIN: ClassVar[float] = 3.0  # brings a sum of log hazard ratios to the other summaries' size
+
+    columns: tuple[tuple[int, str], ...] = ()
+    effects: tuple[tuple[float, ...], ...] = ()  # (pools, columns)
 
 
 class Design(Settings):
-    """Columns are (code index, statistic), sorted by code; the prediction time follows as the last one.
+    """Columns are (code index, statistic), sorted by code; the pools and the prediction time follow.
 
     After the vocabulary's codes come two more: any other code, and any visit.
     """
@@ -47,6 +58,7 @@ class Design(Settings):
     columns: tuple[tuple[int, str], ...]
     span: float
     times: tuple[float, float]  # the range of prediction times trained on
+    pools: Pools = Pools()
 
     @classmethod
     def everything(
@@ -63,26 +75,46 @@ class Design(Settings):
         return cls(vocabulary=vocabulary, columns=tuple(columns), span=span, times=times)
 
     def keep(self, columns: Iterable[int]) -> Design:
-        kept = tuple(self.columns[column] for column in sorted(columns))
-        return Design(vocabulary=self.vocabulary, columns=kept, span=self.span, times=self.times)
+        return self._with(tuple(self.columns[column] for column in sorted(columns)), self.pools)
+
+    def with_pools(self, pools: Pools) -> Design:
+        return self._with(self.columns, pools)
+
+    def _with(self, columns: tuple[tuple[int, str], ...], pools: Pools) -> Design:
+        return Design(
+            vocabulary=self.vocabulary, columns=columns, span=self.span, times=self.times, pools=pools
+        )
+
+    @cached_property
+    def codes(self) -> Ints:
+        """Each column's code."""
+        return np.array([code for code, _ in self.columns], np.int64)
 
     @property
     def names(self) -> list[str]:
         codes = [*(code.name for code in self.vocabulary.codes), "other codes", "visits"]
-        return [*(f"{codes[code]} ({statistic})" for code, statistic in self.columns), "prediction time"]
+        pools = [f"rare codes (pool {number})" for number in range(len(self.pools.effects))]
+        return [
+            *(f"{codes[code]} ({statistic})" for code, statistic in self.columns),
+            *pools,
+            "prediction time",
+        ]
 
     def sparse(self, histories: Histories, subject: Ints, time: Floats) -> csr_array[np.float32]:
-        """(points, columns), without the prediction time."""
+        """(points, columns), without the pools and the prediction time."""
         arrays = (histories.first_visit, histories.time, histories.first_record, histories.code)
         points = np.array(subject, np.int64), np.array(time, float)
         parts = summarise(*arrays, histories.value, *points, self.span, *self._layout)
         return csr_array(parts, shape=(len(time), len(self.columns)))
 
     def inputs(self, histories: Histories, subject: Ints, time: Floats) -> Inputs:
-        table = np.empty((len(time), len(self.columns) + 1), np.float32)
+        table = np.empty((len(time), len(self.columns) + len(self.pools.effects) + 1), np.float32)
         for start in range(0, len(time), CHUNK):
             rows = slice(start, start + CHUNK)
-            table[rows, :-1] = self.sparse(histories, subject[rows], time[rows]).toarray()
+            at = (histories, subject[rows], time[rows])
+            table[rows, : len(self.columns)] = self.sparse(*at).toarray()
+            if self.pools.effects:
+                table[rows, len(self.columns) : -1] = self._pooled[0].sparse(*at) @ self._pooled[1]
         table[:, -1] = np.log1p((np.clip(time, *self.times) - self.times[0]) / self.span) * 3
         return Inputs(histories, subject, time, table, self.span)
 
@@ -91,13 +123,17 @@ class Design(Settings):
         return self.inputs(pack(records, subjects, self.vocabulary), subject, time)
 
     @cached_property
+    def _pooled(self) -> tuple[Design, Floats]:
+        return self._with(self.pools.columns, Pools()), Pools.GAIN * np.array(self.pools.effects).T
+
+    @cached_property
     def _layout(self) -> tuple[Ints, Ints, Ints]:
         size, families = len(self.vocabulary) + 2, dict[str, int]()
         family = np.arange(size)
         for index, code in enumerate(self.vocabulary.codes):
             if code.column is not None:
                 family[index] = families.setdefault(code.column, index)
-        first_column = np.searchsorted([code for code, _ in self.columns], np.arange(size + 1))
+        first_column = np.searchsorted(self.codes, np.arange(size + 1))
         return family, first_column, np.array([STATISTICS.index(name) for _, name in self.columns], np.int64)
 
 

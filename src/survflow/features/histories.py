@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numba import njit
 
 from ..arrays import Floats, Ints
 from .vocabulary import Vocabulary
@@ -32,7 +33,7 @@ class Histories:
 def pack(records: pd.DataFrame, subjects: pd.Index, vocabulary: Vocabulary) -> Histories:
     """These subjects' records in one canonical order. A code repeated in a visit counts once, at its mean."""
     subject = subjects.get_indexer(pd.Index(records["subject_id"])).astype(np.int32)
-    time = np.nan_to_num(records["time"].to_numpy(float), nan=-np.inf)
+    time = np.fmax(records["time"].to_numpy(float), -np.inf)
     code = vocabulary.index(records["code"])
     value = vocabulary.scale(code, records["numeric_value"].to_numpy(float))
     if (subject < 0).any():
@@ -40,33 +41,55 @@ def pack(records: pd.DataFrame, subjects: pd.Index, vocabulary: Vocabulary) -> H
     if ((subject[1:] < subject[:-1]) | ((subject[1:] == subject[:-1]) & (time[1:] < time[:-1]))).any():
         order = np.lexsort((time, subject))
         subject, time, code, value = (array[order] for array in (subject, time, code, value))
+    first_row = np.searchsorted(subject, np.arange(len(subjects) + 1, dtype=np.int32))
+    return Histories(*_group(first_row, time, code, value, len(vocabulary) + 1))
 
-    opens = np.isfinite(time)
-    opens[1:] &= (subject[1:] != subject[:-1]) | (time[1:] != time[:-1])
-    visit = np.cumsum(opens) + subject
-    first_visit = np.r_[0, np.cumsum(np.bincount(subject[opens], minlength=len(subjects)) + 1)]
-    visit_time = np.full(first_visit[-1], -np.inf)
-    visit_time[visit[opens]] = time[opens]
 
-    key = visit * (len(vocabulary) + 1) + code
-    order = np.argsort(key, kind="stable")
-    key, code, value = key[order], code[order], value[order]
-    first = np.diff(key, prepend=-1) != 0
-    if not first.all():
-        starts, known = np.flatnonzero(first), np.isfinite(value)
-        total = np.add.reduceat(np.where(known, value, 0), starts, dtype=float)
-        with np.errstate(invalid="ignore"):
-            value = (total / np.add.reduceat(known, starts, dtype=float)).astype(np.float32)
-        visit, code = visit[first], code[first]
-    first_record = np.r_[0, np.cumsum(np.bincount(visit, minlength=len(visit_time)))]
-    return Histories(first_visit, visit_time, first_record, code, value)
+@njit(cache=True, error_model="numpy")
+def _group(
+    first_row: Ints, time: Floats, code: Ints, value: Floats, codes: int
+) -> tuple[Ints, Floats, Ints, Ints, Floats]:
+    """Cut sorted records into visits, each sorted by code. `code` and `value` are overwritten."""
+    first_visit = np.empty(len(first_row), np.int64)
+    visit_time, first_record = (
+        np.empty(len(time) + len(first_row)),
+        np.empty(len(time) + len(first_row), np.int64),
+    )
+    total, known, latest = np.zeros(codes), np.zeros(codes), np.full(codes, -1)
+    visit = size = 0
+    for subject in range(len(first_row) - 1):
+        first_visit[subject], row, now = visit, first_row[subject], -np.inf
+        while True:
+            start = size
+            while row < first_row[subject + 1] and time[row] == now:
+                c, x = code[row], value[row]
+                if latest[c] != visit:
+                    latest[c], total[c], known[c], place = visit, 0, 0, size
+                    while place > start and code[place - 1] > c:
+                        code[place] = code[place - 1]
+                        place -= 1
+                    code[place] = c
+                    size += 1
+                if not np.isnan(x):
+                    total[c] += x
+                    known[c] += 1
+                row += 1
+            for record in range(start, size):
+                value[record] = total[code[record]] / known[code[record]]
+            visit_time[visit], first_record[visit] = now, start
+            visit += 1
+            if row == first_row[subject + 1]:
+                break
+            now = time[row]
+    first_visit[-1], first_record[visit] = visit, size
+    return first_visit, visit_time[:visit].copy(), first_record[: visit + 1].copy(), code[:size], value[:size]
 
 
 def records_so_far(records: pd.DataFrame, points: pd.DataFrame) -> tuple[Ints, Floats]:
     """At each point, how many records the subject has, and how old the latest is (NaN if none has a time)."""
     subject, subjects = pd.factorize(points["subject_id"])
     owner = subjects.get_indexer(pd.Index(records["subject_id"]))
-    time = np.nan_to_num(records["time"].to_numpy(float), nan=-np.inf)
+    time = np.fmax(records["time"].to_numpy(float), -np.inf)
     order, now = np.lexsort((time, owner)), points["time"].to_numpy(float)
     first, end = (np.searchsorted(owner[order], subject, side) for side in ("left", "right"))
     time = np.r_[-np.inf, time[order]]

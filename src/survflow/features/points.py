@@ -44,7 +44,8 @@ def draw_points(
 ) -> tuple[Ints, Floats]:
     """The landmarks, and about so many points a subject between visits and at visits; sorted.
 
-    Every moment at risk has the same chance of being drawn, whatever follows it. A fixed number for each
+    Half of those between visits lie around the landmarks. A moment's chance never depends on what follows it.
+    A fixed number for each
     subject would over-weight those who leave early.
     """
     count = len(subjects)
@@ -56,17 +57,26 @@ def draw_points(
     drawn = visits[rng.random(len(visits)) * len(visits) < at_visits * count]
     parts.append((owner[drawn], histories.time[drawn]))
 
-    end = np.minimum(subjects.time, max(histories.time[visits].max(initial=0), *landmarks))
-    length = np.maximum(end - subjects.entry, 0)
-    if between and length.any():
-        spacing = length.mean() / between
-        first = subjects.entry + spacing * rng.random(count)
-        steps = np.maximum(np.ceil((end - first) / spacing), 0).astype(int)
-        subject = np.repeat(np.arange(count), steps)
-        parts.append((subject, first[subject] + spacing * ranges(np.zeros_like(steps), steps)))
+    reach = (max(landmarks) - min(landmarks)) / 2
+    near = (min(landmarks) - reach, max(landmarks) + reach)
+    everywhere = (0.0, max(histories.time[visits].max(initial=0), *landmarks))
+    for start, end in (near, everywhere) if between else ():
+        parts.append(_lattice(subjects, start, min(end, everywhere[1]), between / 2, rng))
 
     subject, time = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
     order = np.lexsort((time, subject))
     subject, time = subject[order], time[order]
     distinct = (np.diff(subject, prepend=-1) != 0) | (np.diff(time, prepend=-np.inf) != 0)
     return subject[distinct], time[distinct]
+
+
+def _lattice(
+    subjects: FollowUp, start: float, end: float, each: float, rng: np.random.Generator
+) -> tuple[Ints, Floats]:
+    """Evenly spaced times at risk within a window, shifted at random for each subject."""
+    first, last = np.maximum(subjects.entry, start), np.minimum(subjects.time, end)
+    spacing = np.maximum(last - first, 0).mean() / each or 1.0
+    first = first + spacing * rng.random(len(subjects))
+    steps = np.maximum(np.ceil((last - first) / spacing), 0).astype(int)
+    subject = np.repeat(np.arange(len(subjects)), steps)
+    return subject, first[subject] + spacing * ranges(np.zeros_like(steps), steps)

@@ -9,7 +9,7 @@ from ..arrays import Floats, Ints
 
 PRESENCE = ("seen", "current")  # `current`: the latest level of its text column
 TIMING = ("count", "count_short", "count_medium", "count_long", "recency", "duration")
-VALUES = ("last", "mean", "recent", "lowest", "highest", "change", "step", "slope", "spread")
+VALUES = ("last", "mean", "recent", "lowest", "highest", "change", "step", "slope", "spread", "shift")
 STATISTICS = (*PRESENCE, *TIMING, *VALUES)
 
 HALF_LIVES = (1 / 32, 1 / 8, 1 / 2)  # as shares of a typical history's length
@@ -62,7 +62,7 @@ def _describe(state: Floats, now: float, is_current: bool, out: Floats) -> None:
         out[3 + k] = np.log1p(state[DECAYED + k] * np.exp2(-since / HALF_LIVES[k]))
     out[6] = 1 / (1 + since / HALF_LIVES[1])
     out[7] = 1 - 0.9 / (1 + (now - state[FIRST_TIME]) / HALF_LIVES[2])
-    for k in range(8, 17):
+    for k in range(8, 18):
         out[k] = 0
     if state[N] == 0:
         return
@@ -80,6 +80,7 @@ def _describe(state: Floats, now: float, is_current: bool, out: Floats) -> None:
     # The ridge term shrinks the slope of readings that lie close together.
     out[15] = 0.5 * (state[TV] - middle * state[TIMED_SUM]) / (state[TT] - middle * state[T] + 0.05)
     out[16] = np.sqrt(max(state[SQUARES] / state[N] - mean * mean, 0.0))
+    out[17] = out[10] - mean
 
 
 @njit(cache=True, error_model="numpy")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +16,7 @@ from .rounding import significant
 
 LEAST_SUBJECTS = 5  # a rarer code teaches nothing, and could identify someone
 MOST_CODES = 20_000
+BLOCK = 1 << 14  # records scaled at a time, which stay in the cache
 
 
 class Scaling(Settings):
@@ -32,13 +34,13 @@ class Scaling(Settings):
         values = np.sort(values[np.isfinite(values)])
         if len(values) < LEAST_SUBJECTS or (values != values[len(values) // 2]).sum() < 2:
             return None
-        bottom, top = np.quantile(values, [0.05, 0.95])
+        bottom, top = _quantiles(values, 0.05)
         fence = 30 * (top - bottom) if top > bottom else np.inf
-        values = values[(values >= bottom - fence) & (values <= top + fence)]
-        trimmed = np.clip(values, *np.quantile(values, [0.002, 0.998]))
+        values = tame = values[(values >= bottom - fence) & (values <= top + fence)]
+        trimmed = np.clip(values, *_quantiles(values, 0.002))
         values = trimmed if trimmed[0] < trimmed[-1] else values
         is_flag = bool(np.isin(values, values[[0, -1]]).all())
-        skew = np.mean(((values - values.mean()) / values.std()) ** 3)
+        skew = np.mean((values - values.mean()) ** 2 * (values - values.mean())) / values.std() ** 3
         shift = None
         if not plain and not is_flag and values[0] >= 0 and skew > 1:
             shift = significant(float(np.quantile(values[values > 0], 0.05)), 1)
@@ -46,9 +48,9 @@ class Scaling(Settings):
         # A rare flag is not blown up to unit variance: its effect is no larger for being rare.
         scale = significant(0.6 * np.ptp(values) if is_flag else values.std(), 2)
         centre = round(float(values.mean()), 1 - math.floor(math.log10(scale)))
-        low, high = ((float(value) - centre) / scale for value in values[[0, -1]])
+        low, high = ((float(value) - centre) / scale for value in (tame if plain else values)[[0, -1]])
         if plain:
-            low, high = low - 100, high + 100
+            low, high = low - 0.1, high + 0.1
         else:
             low, high = max(low - 0.2, -6), min(high + 0.2, 6)
         return cls(shift=shift, centre=centre, scale=scale, low=round(low, 1), high=round(high, 1))
@@ -70,23 +72,37 @@ class Vocabulary(Settings):
     """Codes from the most to the least common. Every other code has the index `len(codes)`."""
 
     codes: tuple[Code, ...]
+    closed_columns: tuple[str, ...] = ()  # text columns with next to no rare levels
 
     @classmethod
     def fit(cls, records: pd.DataFrame, *, plain: bool = False) -> Vocabulary:
-        groups = records.groupby("code", observed=True)
-        table = groups.agg(subjects=("subject_id", "nunique"), timed=("time", "count"))
-        table = table[table.subjects >= LEAST_SUBJECTS]
-        common = sorted(zip(-table.subjects, table.index, table.timed > 0, strict=True))[:MOST_CODES]
-        values, rows = records.numeric_value.to_numpy(float), groups.indices
+        coded = pd.Categorical(records["code"])
+        subject = pd.factorize(records["subject_id"])[0]
+        order = np.argsort(subject, kind="stable")
+        order = order[np.argsort(coded.codes[order], kind="stable")]
+        bounds = np.searchsorted(coded.codes[order], np.arange(len(coded.categories) + 1))
+        time, value = (records[column].to_numpy(float) for column in ("time", "numeric_value"))
+        found, sizes = [], defaultdict[str, list[int]](lambda: [0, 0])
+        for name, rows in zip(coded.categories, np.split(order, bounds)[1:-1], strict=True):
+            subjects = 1 + np.count_nonzero(np.diff(subject[rows]))
+            if LEVEL_MARK in name:
+                sizes[name.partition(LEVEL_MARK)[0]][int(subjects >= LEAST_SUBJECTS)] += len(rows)
+            if subjects >= LEAST_SUBJECTS:
+                scaling = Scaling.fit(_single(value[rows]), plain=plain)
+                timed = not np.isnan(time[rows]).all()
+                found.append((-subjects, name, Code(name=name, timed=timed, scaling=scaling)))
         return cls(
-            codes=tuple(
-                Code(name=name, timed=timed, scaling=Scaling.fit(values[rows[name]], plain=plain))
-                for _, name, timed in common
-            )
+            codes=tuple(code for *_, code in sorted(found)[:MOST_CODES]),
+            closed_columns=tuple(
+                sorted(name for name, (rare, common) in sizes.items() if common > 20 * rare)
+            ),
         )
 
     def __len__(self) -> int:
         return len(self.codes)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._positions
 
     def index(self, names: pd.Series) -> Ints:
         """Each record's code as a number."""
@@ -97,10 +113,11 @@ class Vocabulary(Settings):
     def scale(self, code: Ints, value: Floats) -> Floats:
         """Values on a common scale; NaN where a record has none that the model uses."""
         scaled = np.full(len(value), np.nan, np.float32)
-        for start in range(0, len(value), 1 << 20):
-            rows = start + np.flatnonzero(np.isfinite(value[start : start + (1 << 20)]))
+        for start in range(0, len(value), BLOCK):
+            rows = start + np.flatnonzero(np.isfinite(value[start : start + BLOCK]))
             shift, centre, scale, low, high = self._scalings[:, code[rows]]
-            shaped = np.where(np.isnan(shift), value[rows], np.log(np.maximum(value[rows], 0) + shift))
+            raw = _single(value[rows])
+            shaped = np.where(np.isnan(shift), raw, np.log(np.maximum(raw, 0) + shift))
             scaled[rows] = np.clip((shaped - centre) / scale, low, high)
         return scaled
 
@@ -112,3 +129,13 @@ class Vocabulary(Settings):
     def _scalings(self) -> Floats:
         rows = [list(dict(code.scaling).values()) if code.scaling else [None] * 5 for code in self.codes]
         return np.array([*rows, [None] * 5], float).T.copy()
+
+
+def _quantiles(ordered: Floats, tail: float) -> tuple[float, float]:
+    step = round(tail * (len(ordered) - 1))
+    return ordered[step], ordered[-1 - step]
+
+
+def _single(values: Floats) -> Floats:
+    """Rounded to single precision, as MEDS stores them, so that every format gives the same risks."""
+    return np.clip(values, -1e38, 1e38).astype(np.float32).astype(float)

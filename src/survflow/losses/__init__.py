@@ -7,7 +7,13 @@ call can score a whole ensemble. Results keep the input's dtype and device.
 from .aft import aft_log_density, aft_log_hazard, aft_log_survival, aft_loss
 from .cox import cox_loss
 from .deephit import deephit_hazard_logits, deephit_likelihood_loss, deephit_ranking_loss
-from .intervals import IntervalTargets, interval_targets, logistic_hazard_loss, piecewise_exponential_loss
+from .intervals import (
+    IntervalTargets,
+    correct_coarseness,
+    interval_targets,
+    logistic_hazard_loss,
+    piecewise_exponential_loss,
+)
 from .likelihood import density_form_loss, hazard_form_loss
 from .visit_hazard import DiscreteTimeSurvivalLoss
 
@@ -18,6 +24,7 @@ __all__ = [
     "aft_log_hazard",
     "aft_log_survival",
     "aft_loss",
+    "correct_coarseness",
     "cox_loss",
     "deephit_hazard_logits",
     "deephit_likelihood_loss",

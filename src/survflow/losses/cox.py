@@ -36,11 +36,19 @@ def cox_loss(
 
 
 def risk_sets(
-    log_hazard: Tensor, time: Tensor, event: Tensor, entry: Tensor | None, mask: Tensor | None, ties: Ties
+    log_hazard: Tensor,
+    time: Tensor,
+    event: Tensor,
+    entry: Tensor | None,
+    mask: Tensor | None,
+    ties: Ties,
+    *,
+    pooled: bool = False,
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Who had each cause, and the log of the summed hazard ratios then at risk, as (causes, subjects).
 
-    Subjects come by falling time, in the order that is returned third.
+    Subjects come by falling time, in the order that is returned third. With `pooled`, events of
+    different causes at one time are tied with each other too, as a baseline for their incidences needs.
     """
     time, order = time.sort(descending=True)
     # Double precision and a shift by the maximum keep the sums exact for any usable logit.
@@ -57,6 +65,9 @@ def risk_sets(
     def tied(values: Tensor) -> Tensor:
         return values.new_zeros(*values.shape[:-1], len(sizes)).index_add(-1, group, values)[..., group]
 
+    if pooled:
+        counted = counted.sum(-2, keepdim=True)
+        died = counted * tied(died) / tied(counted).clamp(min=1)
     at_risk = risk.cumsum(-1)[..., end - 1]
     if entry is not None:
         late, by_entry = entry[order].sort(descending=True)

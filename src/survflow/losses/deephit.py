@@ -13,8 +13,11 @@ def deephit_hazard_logits(logits: Tensor) -> Tensor:
 
     `logits` are (subjects, causes, intervals). Surviving past the last interval has the fixed logit 0.
     """
-    later = pad(logits.logsumexp(-2)[..., 1:], (0, 1)).flip(-1).logcumsumexp(-1).flip(-1)
-    return logits - later.unsqueeze(-2)
+    # Double precision spans logits 700 apart, and is several times quicker than summing in log space.
+    top = logits.detach().amax((-2, -1), keepdim=True).clamp(min=0).double()
+    mass = (logits - top).exp().sum(-2, keepdim=True)
+    later = pad(mass[..., 1:].flip(-1).cumsum(-1).flip(-1), (0, 1)) + (-top).clamp(min=-700).exp()
+    return logits - (later.log() + top).to(logits.dtype)
 
 
 def deephit_likelihood_loss(logits: Tensor, targets: IntervalTargets) -> Tensor:

@@ -33,9 +33,36 @@ def interval_targets(
     interval = torch.bucketize(time, edges[1:])
     hit = (interval[:, None] == torch.arange(len(edges) - 1, device=time.device)) & (event[:, None] > 0)
     cause = event[:, None] == torch.arange(1, causes + 1, device=time.device)
-    # Entry within the event's own interval leaves a shorter trial: this is its likelihood to first order.
-    trials = torch.where(hit, 1 - missed / 2, exposure)
+    trials = torch.where(hit, 1, exposure)
     return IntervalTargets(exposure, trials, (cause[:, :, None] & hit[:, None, :]).to(exposure.dtype))
+
+
+def correct_coarseness(targets: IntervalTargets) -> IntervalTargets:
+    """Remove two biases of wide intervals, given the whole training set's rate H in each.
+
+    An event counts a whole trial even where censoring would have cut it short, so a share f survived must
+    count expm1(H f) / expm1(H). And events that all share one time in an interval were rounded to it, so
+    their exposure is that of a constant hazard.
+    """
+    exposure, _, observed = targets
+    hit = observed.sum(-2) > 0
+    at_event = torch.where(hit, exposure, torch.nan)
+    rounded = hit & (hit.sum(0) > 1) & ((at_event - at_event.nanmean(0)).abs().nansum(0) < 1e-6)
+    rate = torch.full_like(exposure[0], 0.1)
+    for _ in range(4):
+        trials = torch.where(hit, 1, torch.expm1(rate * exposure) / torch.expm1(rate))
+        rate = pooled_rate(observed, trials)
+    return IntervalTargets(torch.where(rounded, mean_position(rate), exposure), trials, observed)
+
+
+def pooled_rate(observed: Tensor, trials: Tensor) -> Tensor:
+    """(intervals,) the covariate-free cumulative hazard of any event over each."""
+    return -torch.log1p(-(observed.sum((0, 1)) / trials.sum(0).clamp(min=1)).clamp(1e-4, 0.95))
+
+
+def mean_position(rate: Tensor) -> Tensor:
+    """The share of its interval that passes before an event, on average, under a constant hazard."""
+    return 1 / rate - 1 / torch.expm1(rate)
 
 
 def logistic_hazard_loss(logits: Tensor, targets: IntervalTargets) -> Tensor:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -29,7 +29,7 @@ class Additive:
     @classmethod
     def load(cls, spec: AdditiveSpec, arrays: Mapping[str, Any]) -> Additive:
         terms = Terms(*(arrays[f"terms.{name}"] for name in Terms._fields))
-        has_trees = "forest.root" in arrays
+        has_trees = "forest.output" in arrays
         forest = Forest(*(arrays[f"forest.{name}"] for name in Forest._fields)) if has_trees else None
         return cls(spec, terms, arrays["coefficients"], arrays["shapes"], arrays["base"], forest)
 
@@ -39,6 +39,19 @@ class Additive:
             if parts is not None:
                 arrays |= {f"{prefix}.{name}": array for name, array in parts._asdict().items()}
         return arrays
+
+    def copy(self, index: int) -> Additive:
+        """One copy's sum of terms alone."""
+        used = np.flatnonzero(self.coefficients[index].any(axis=(0, 1)))
+        coefficients, shapes, base = (part[[index]] for part in (self.coefficients, self.shapes, self.base))
+        return Additive(self.spec, self.terms.take(used), coefficients[..., used], shapes, base)
+
+    def scaled(self, share: float) -> Additive:
+        """With every term's effect multiplied by the share."""
+        used = np.arange(len(self.terms.form) if share else 0)
+        return replace(
+            self, terms=self.terms.take(used), coefficients=self.coefficients[..., used] * np.float32(share)
+        )
 
     def log_hazard(self, summaries: Floats) -> Floats:
         """(copies, causes, points, intervals)."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Iterable
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from ..cohort.at import At
 from ..cohort.cohort import Cohort
 from ..cohort.files import Source
 from ..cohort.queries import Queries, read_queries
-from ..cohort.reading import Reading
+from ..cohort.reading import SPAN, Reading
 from ..errors import SurvflowError
 from ..features.visit_clock import number_visits
 from .card import Card
@@ -69,22 +70,35 @@ def read_points(card: Card, data: Source | Cohort, at: At) -> Queries:
     return Queries(records, points.assign(time=time, prediction_time=time)[happened].reset_index(drop=True))
 
 
-def check_range(card: Card, time: Floats, horizon: float, *, anchored: bool) -> None:
-    """Refuse prediction times and horizons that the training data says nothing about."""
+def _check_times(card: Card, time: Floats, *, anchored: bool) -> None:
+    """Refuse prediction times that the training data says nothing about."""
     first, last = card.prediction_times
     slack = 0 if anchored else MARGIN * (last - first)
-    if outside := int(np.sum(~((time >= max(first - slack, 0)) & (time <= last + slack)))):
+    if outside := int(
+        np.sum(~((time >= max(first - slack, 0)) & (time < last if anchored else time <= last + slack)))
+    ):
         raise SurvflowError(
             f"{outside} of {len(time)} prediction times lie outside what this model was trained on: "
             f"{first:g} to {last:g} from each subject's origin. Check their unit, or choose others with `at`."
         )
-    if horizon > (longest := reach(card, time, anchored=anchored)) * (1 + 1e-9):
+
+
+def reach(card: Card, time: Floats, *, anchored: bool, at: At = None) -> float:
+    """The longest horizon that can be answered from all of these prediction times.
+
+    Hazards are pooled over prediction times, so a subject's own late time keeps the whole range. A landmark
+    has only the follow-up that lay beyond it, or the horizons that the model was tuned for.
+    """
+    _check_times(card, time, anchored=anchored)
+    if anchored:
+        return card.prediction_times[1] - float(time.max())
+    if isinstance(at, str | Real) and SPAN.fullmatch(str(at)):
+        return max(card.longest_horizon - max(float(time.max()) - card.landmarks[0], 0), *card.horizons)
+    return card.longest_horizon
+
+
+def check_horizon(horizon: float, longest: float) -> None:
+    if horizon > longest * (1 + 1e-9):
         raise SurvflowError(
             f"Horizon {horizon:g} is past what the training data supports: above 0 and up to {longest:g}."
         )
-
-
-def reach(card: Card, time: Floats, *, anchored: bool) -> float:
-    """The longest horizon that can be answered from all of these prediction times."""
-    spent = float(time.max()) - card.prediction_times[0] if anchored else 0
-    return card.longest_horizon - spent

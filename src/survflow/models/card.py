@@ -15,7 +15,7 @@ class Trial(Settings):
     """One candidate that the search tried."""
 
     number: int
-    member: str  # "encoder+head", or one of auto's: "additive", "mlp", "trees", "lstm"
+    member: str  # "encoder+head", or one of auto's: "additive", "mlp", "boosted", "trees", "lstm"
     parameters: Parameters
     state: Literal["complete", "pruned", "failed"]
     score: float | None  # out-of-fold negative log-likelihood on the shared grid; lower is better

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad
 
 from .. import losses
 from ..losses.cox import risk_sets
@@ -38,7 +37,7 @@ class Head(nn.Module):
         self.spec = spec
         self.register_buffer("edges", torch.tensor(spec.edges, dtype=torch.float64), persistent=False)
 
-    def start(self, targets: Targets) -> None:
+    def start(self, targets: Targets, encoded: tuple[Tensor, ...]) -> None:
         """Set the biases from the base rates."""
 
     def encode(self, targets: Targets) -> tuple[Tensor, ...]:
@@ -71,8 +70,8 @@ class LogisticHazard(Head):
         amounts: Tensor = self.project(hidden).unflatten(-1, (self.spec.causes, -1))
         return self.bias + amounts @ self.shapes
 
-    def start(self, targets: Targets) -> None:
-        exposure, trials, observed = self.encode(targets)
+    def start(self, targets: Targets, encoded: tuple[Tensor, ...]) -> None:
+        exposure, trials, observed = encoded
         events = torch.einsum("mp,pkj->mkj", targets.mask, observed)
         self.bias.data = self.base(events + 0.05, targets.mask @ exposure, targets.mask @ trials)[:, None]
 
@@ -82,7 +81,7 @@ class LogisticHazard(Head):
     def encode(self, targets: Targets) -> tuple[Tensor, ...]:
         time, event, entry, mask = targets
         laid = losses.interval_targets(time, event, self.edges, entry=entry, causes=self.spec.causes)
-        return tuple(part.to(mask.dtype) for part in laid)
+        return tuple(part.to(mask.dtype) for part in losses.correct_coarseness(laid))
 
     def loss(self, output: Tensor, targets: Targets, encoded: tuple[Tensor, ...]) -> Tensor:
         return (losses.logistic_hazard_loss(output, losses.IntervalTargets(*encoded)) * targets.mask).sum()
@@ -105,12 +104,19 @@ class PiecewiseExponential(LogisticHazard):
 
 
 class DeepHit(LogisticHazard):
+    """Logits of a softmax over causes and intervals.
+
+    They start from those of proportional odds, a common truth that a softmax cannot reach by linear steps.
+    """
+
     pairwise = True
 
-    def base(self, events: Tensor, exposure: Tensor, trials: Tensor) -> Tensor:
-        odds = super().base(events, exposure, trials)
-        later = interval_hazard(odds).flip(-1).cumsum(-1).flip(-1)
-        return odds + pad(later[..., 1:], (0, 1))[:, None]
+    def forward(self, hidden: Tensor) -> Tensor:
+        amounts: Tensor = self.project(hidden).unflatten(-1, (self.spec.causes, -1))
+        odds = self.bias + amounts[..., :1]
+        each = interval_hazard(odds)
+        later = each.sum(-1, keepdim=True) - each.cumsum(-1)
+        return odds + later.unsqueeze(-2) + amounts[..., 1:] @ self.shapes[1:]
 
     def loss(self, output: Tensor, targets: Targets, encoded: tuple[Tensor, ...]) -> Tensor:
         likelihood = super().loss(losses.deephit_hazard_logits(output), targets, encoded)
@@ -165,7 +171,7 @@ class Cox(Head):
 
     def fit_baseline(self, output: Tensor, targets: Targets) -> None:
         """Breslow's estimator, with the loss's own rule for ties, summed within intervals."""
-        died, log_risk, order = risk_sets(output, *targets, self.spec.ties)
+        died, log_risk, order = risk_sets(output, *targets, self.spec.ties, pooled=True)
         interval = torch.bucketize(targets.time[order], self.edges[1:])
         total = died.new_zeros(*died.shape[:2], len(self.edges))
         total.index_add_(-1, interval, died * torch.exp(-log_risk))
@@ -187,7 +193,7 @@ class AcceleratedFailureTime(Head):
         location: Tensor = self.project(hidden)
         return location
 
-    def start(self, targets: Targets) -> None:
+    def start(self, targets: Targets, encoded: tuple[Tensor, ...]) -> None:
         """The best covariate-free location and scale on a coarse lattice."""
         time, event, entry = (
             part if part is None else part[:: 1 + len(part) // 2000] for part in targets[:3]

@@ -14,11 +14,15 @@ class Dense(nn.Module):
 
     def forward(self, inputs: Tensor, input_gain: Tensor | None = None) -> Tensor:
         weight = self.weight if input_gain is None else self.weight * input_gain[..., None]
+        if len(weight) == 1:  # the plain product is quicker
+            return torch.nn.functional.linear(inputs, weight[0].T, self.bias[0, 0]).view(
+                1, inputs.shape[-2], -1
+            )
         return torch.baddbmm(self.bias, inputs.expand(len(weight), -1, -1), weight)
 
 
 def dropout(values: Tensor, rate: float, training: bool) -> Tensor:
-    """As torch's own, whose Bernoulli draws are several times slower on a CPU."""
+    """The copies share one mask, since drawing it costs as much as a layer."""
     if not training or not rate:
         return values
-    return values * torch.rand_like(values).ge_(rate).div_(1 - rate)
+    return values * values.new_empty(values.shape[-2:]).uniform_().ge_(rate).div_(1 - rate)

@@ -18,10 +18,11 @@ from ..cohort.files import Source
 from ..errors import SurvflowError
 from ..features.histories import records_so_far
 from ..features.visit_clock import count_in_visits
-from .asking import check_range, reach, read_durations, read_points
+from .asking import check_horizon, reach, read_durations, read_points
 from .blend import Blend
 from .bundle import read_bundle, write_bundle
 from .card import Card
+from .coding import check_coding
 from .curves import Curves
 
 Horizons = Sequence[float | str] | float | str | None
@@ -54,8 +55,8 @@ class Model:
 
     def predict(self, data: Source | Cohort, *, at: At = None, horizons: Horizons = None) -> pd.DataFrame:
         """The risk of each cause within each horizon, given none before; by default the tuned horizons."""
-        times = self._horizons(self.card.horizons if horizons is None else horizons)
-        records, points = read_points(self.card, data, at)
+        records, points, longest = self._ask(data, at)
+        times = self._horizons(self.card.horizons if horizons is None else horizons, longest)
         risk = self.incidence(records, points, times)
         count, quiet = records_so_far(records, points)
         by_point = {"n_records": count[:, None, None], "time_since_last_record": quiet[:, None, None]}
@@ -66,9 +67,9 @@ class Model:
 
         The hazard is the mean since the horizon before. By default the horizons cover the supported range.
         """
-        records, points = read_points(self.card, data, at)
-        times = self._grid(points, None, 50) if horizons is None else np.unique(self._horizons(horizons))
-        fine = np.union1d(times, self._grid(points, times[-1], 50))
+        records, points, longest = self._ask(data, at)
+        times = self._grid(longest, 50) if horizons is None else np.sort(self._horizons(horizons, longest))
+        fine = np.union1d(times, self._grid(times[-1], 50))
         curves, shown = Curves(self.incidence(records, points, fine), fine), np.searchsorted(fine, times)
         cumulative = curves.cumulative_hazard[..., shown]
         columns = {
@@ -86,8 +87,8 @@ class Model:
 
         Where survival stays above one half, `median_reached` is False and the median is empty.
         """
-        records, points = read_points(self.card, data, at)
-        times = self._grid(points, None if horizon is None else self._horizons(horizon)[0], 200)
+        records, points, longest = self._ask(data, at)
+        times = self._grid(longest if horizon is None else self._horizons(horizon, longest)[0], 200)
         curves = Curves(self.incidence(records, points, times), times)
         table = points[["given_id", "prediction_time", "landmark"]].rename(columns={"given_id": "subject_id"})
         return table.assign(
@@ -127,18 +128,30 @@ class Model:
         times = np.asarray(horizons, float)
         if not len(points):
             return np.empty((0, len(self.card.causes), len(times)))
-        check_range(self.card, points["time"].to_numpy(float), times.max(), anchored=self.blend.anchored)
+        check_horizon(
+            times.max(), reach(self.card, points["time"].to_numpy(float), anchored=self.blend.anchored)
+        )
         risks = self.blend.incidence(records, points, times)
         if broken := int(np.isnan(risks).any(axis=(1, 2)).sum()):
             raise SurvflowError(f"The model gave no finite risk at {broken} points; train it again.")
         return risks
 
-    def _horizons(self, horizons: Sequence[float | str] | float | str) -> Floats:
+    def _ask(self, data: Source | Cohort, at: At) -> tuple[pd.DataFrame, pd.DataFrame, float]:
+        """The records, the points, and the longest horizon that those can be asked."""
+        records, points = read_points(self.card, data, at)
+        check_coding(self.blend.design.vocabulary, records, points)
+        return (
+            records,
+            points,
+            reach(self.card, points["time"].to_numpy(float), anchored=self.blend.anchored, at=at),
+        )
+
+    def _horizons(self, horizons: Sequence[float | str] | float | str, longest: float) -> Floats:
         asked = read_durations(horizons, "horizon", self.card.reading, self.card.clock)
+        check_horizon(max(asked), longest)
         return np.array(list(dict.fromkeys(asked)))
 
-    def _grid(self, points: pd.DataFrame, end: float | None, steps: int) -> Floats:
-        end = end or max(reach(self.card, points["time"].to_numpy(float), anchored=self.blend.anchored), 1e-9)
+    def _grid(self, end: float, steps: int) -> Floats:
         if self.card.clock == "visits":
             return np.arange(1.0, end + 1)
         tuned = [horizon for horizon in self.card.horizons if horizon < end]

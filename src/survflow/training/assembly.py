@@ -16,18 +16,25 @@ from .coefficients import read_coefficients
 from .findings import troubleshoot
 from .problem import Problem
 
+BEST_OF_A_KIND = 3  # more would slow prediction for next to no gain
+
 
 def assemble(
     problem: Problem, trials: Sequence[Trial], candidates: Mapping[int, Candidate], *, blends: bool
 ) -> Model:
     """The blend of the candidates, which are keyed by trial number, or the best one alone."""
-    complete = [trial for trial in trials if trial.number in candidates]
+    complete = sorted((t for t in trials if t.number in candidates), key=lambda trial: trial.score or 0)
     if blends:
+        complete = [
+            trial
+            for kind in dict.fromkeys(trial.member for trial in complete)
+            for trial in [trial for trial in complete if trial.member == kind][:BEST_OF_A_KIND]
+        ]
         likelihoods = np.array([problem.scorer.likelihood(candidates[t.number].risks) for t in complete])
-        shares = blend_weights(likelihoods, [trial.member for trial in complete])
+        shares = blend_weights(likelihoods)
         weights = {t.number: float(share) for t, share in zip(complete, shares, strict=True) if share}
     else:
-        weights = {min(complete, key=lambda trial: trial.score or 0).number: 1.0}
+        weights = {complete[0].number: 1.0}
     trials = [trial.model_copy(update={"weight": weights.get(trial.number, 0.0)}) for trial in trials]
     members = tuple(candidates[number].member for number in weights)
     blend = Blend(problem.design, members, tuple(weights.values()), problem.anchored)
@@ -35,6 +42,7 @@ def assemble(
 
     earliest = significant_floor(float(problem.follow_up.entry.min()))
     leader = max(trials, key=lambda trial: trial.weight)
+    coefficients = read_coefficients(problem, members[0], float(leader.parameters.get("penalty", 0)))
     card = Card(
         reading=problem.reading,
         clock="visits" if problem.in_visits else "calendar",
@@ -48,7 +56,7 @@ def assemble(
         seed=problem.seed,
         score=problem.scorer.score(risks),
         trials=tuple(trials),
-        findings=tuple(troubleshoot(problem, blend, risks, trials)),
-        coefficients=read_coefficients(problem, members[0], float(leader.parameters.get("penalty", 0))),
+        findings=tuple(troubleshoot(problem, blend, risks, trials, coefficients)),
+        coefficients=coefficients,
     )
     return Model(card, blend)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,74 +14,106 @@ from .candidate import Candidate, Monitor
 from .networks import dense_folds, make_trainer, point_batch_size, sequence_folds
 from .problem import Problem
 
-OPENINGS: tuple[Parameters, ...] = (
-    {"member": "additive"},
-    {
-        "member": "mlp",
-        "width": 64,
-        "depth": 1,
-        "dropout": 0.2,
-        "learning_rate": 0.008,
-        "weight_decay": 0.2,
-        "focus": 0.5,
-    },
-    {"member": "trees", "head_start": 0.0, "leaves": 8},
+# name -> (low, high, log); whole numbers give whole numbers
+NETWORK = {
+    "width": (24, 128, True),
+    "depth": (1, 3, False),
+    "dropout": (0.0, 0.4, False),
+    "learning_rate": (1.5e-3, 1e-2, True),
+    "weight_decay": (0.03, 0.8, True),
+    "focus": (0.1, 1.0, False),
+}
+TREES = {"leaves": (4, 24, True), "stretches": (1, 3, False), "shrinkage": (5.0, 100.0, True)}
+SPACES: dict[str, Mapping[str, tuple[float, float, bool]]] = {
+    "additive": {"trust": (0.5, 1.6, True), "stiffness": (0.2, 8.0, True), "tail": (0.05, 1.0, True)},
+    "mlp": NETWORK,
+    "boosted": TREES | {"head_start": (0.4, 1.0, False)},
+    "trees": TREES,
+    "lstm": NETWORK | {"width": (16, 64, True), "depth": (1, 1, False)},
+}
+OPENINGS: tuple[tuple[str, tuple[float, ...]], ...] = (
+    ("additive", (1.0, 2.0, 0.2)),
+    ("mlp", (64, 2, 0.1, 5e-3, 0.3, 0.7)),
+    ("boosted", (12, 2, 20.0, 0.6)),
+    ("mlp", (96, 1, 0.3, 4e-3, 0.1, 0.3)),
+    ("trees", (8, 2, 20.0)),
+    ("additive", (1.0, 0.3, 0.1)),
+    ("mlp", (48, 3, 0.05, 4e-3, 0.3, 0.9)),
+    ("boosted", (6, 3, 20.0, 0.9)),
+    ("lstm", (32, 1, 0.2, 5e-3, 0.2, 0.5)),
 )
+ROTATION = (
+    "mlp",
+    "boosted",
+    "additive",
+    "mlp",
+    "trees",
+    "lstm",
+)  # a blend needs all kinds, not just the best
+INPUT_SIZE = 40  # the summed squares of a network's input gains
 
 
 class AutoPlan:
-    blends = True
+    blends, trials = True, 5
 
     def __init__(self, problem: Problem, device: str, threads: int) -> None:
         self.problem, self.device, self.threads = problem, device, threads
-        self.trials, self.folds = len(OPENINGS), dense_folds(problem)
+        self.fitter = AdditiveFitter(problem)
+        self._guide: AdditiveFit | None = None
+        has_visits = bool(np.isfinite(problem.inputs.histories.time).any())
+        self.openings = [(member, values) for member, values in OPENINGS if has_visits or member != "lstm"]
+        self.rotation = [member for member in ROTATION if has_visits or member != "lstm"]
 
-    @cached_property
-    def fitter(self) -> AdditiveFitter:
-        return AdditiveFitter(self.problem)
-
-    @cached_property
-    def guide(self) -> AdditiveFit:
-        return self.fitter.fit(AdditiveOptions(), self.folds, Monitor())
+    def guide(self, monitor: Monitor) -> AdditiveFit:
+        """The first trial's fit. A worker that did not run that trial works it out again."""
+        if self._guide is None:
+            options = AdditiveOptions(*OPENINGS[0][1])
+            self._guide = self.fitter.fit(options, dense_folds(self.problem), monitor.apart())
+        return self._guide
 
     def opening(self, index: int) -> Mapping[str, Any]:
-        return OPENINGS[index] if index < len(OPENINGS) else {}
+        if index >= len(self.openings):
+            return {"member": self.rotation[(index - len(self.openings)) % len(self.rotation)]}
+        member, values = self.openings[index]
+        named = {f"{member}.{name}": value for name, value in zip(SPACES[member], values, strict=True)}
+        return {"member": member, **named}
 
     def suggest(self, trial: optuna.Trial) -> Parameters:
-        member = trial.suggest_categorical("member", ["additive", "mlp", "trees"])
+        member = trial.suggest_categorical("member", list(SPACES))
         chosen: Parameters = {"member": member}
-        if member == "mlp":
-            chosen["width"] = trial.suggest_categorical("width", [32, 64, 128])
-            chosen["depth"] = trial.suggest_int("depth", 1, 2)
-            chosen["dropout"] = trial.suggest_float("dropout", 0, 0.5)
-            chosen["learning_rate"] = trial.suggest_float("learning_rate", 2e-3, 2e-2, log=True)
-            chosen["weight_decay"] = trial.suggest_float("weight_decay", 0.01, 2, log=True)
-            chosen["focus"] = trial.suggest_float("focus", 0, 1)
-        if member == "trees":
-            chosen["head_start"] = trial.suggest_float("head_start", 0, 0.9, step=0.3)
-            chosen["leaves"] = trial.suggest_int("leaves", 3, 24, log=True)
+        for name, (low, high, log) in SPACES[member].items():
+            if isinstance(low, int) and isinstance(high, int):
+                chosen[name] = trial.suggest_int(f"{member}.{name}", low, high, log=log)
+            else:
+                chosen[name] = trial.suggest_float(f"{member}.{name}", low, high, log=log)
         return chosen
 
     def fit(self, parameters: Parameters, seed: int, monitor: Monitor) -> Candidate:
         options: dict[str, Any] = dict(parameters)
-        member, problem = options.pop("member"), self.problem
+        member, problem, guide = options.pop("member"), self.problem, self.guide(monitor)
+        folds = len(guide.relevance)
         if member == "additive":
-            return self.fitter.fit(AdditiveOptions(**options), self.folds, monitor) if options else self.guide
-        if member == "trees":
-            from .trees import TreeOptions, fit_trees
+            if tuple(options.values()) != OPENINGS[0][1]:
+                return self.fitter.fit(AdditiveOptions(**options), folds, monitor)
+            monitor.record(problem.scorer.score(guide.risks))
+            return guide
+        if member in ("boosted", "trees"):
+            from .trees import TreeOptions, fit_trees  # LightGBM takes a second to load
 
-            exposure = self.fitter.exposure
-            return fit_trees(
-                problem, exposure, self.guide, TreeOptions(**options), seed, self.threads, monitor
-            )
-        folds = self.folds if member == "mlp" else min(sequence_folds(problem), self.folds)
-        relevance = self.guide.relevance[:folds] + 1e-6
+            trees = TreeOptions(**options, seed=seed, threads=self.threads)
+            return fit_trees(problem, self.fitter.exposure, guide, trees, monitor)
+
+        defaults: dict[str, Any] = {"encoder": member, "head": "logistic_hazard", "bins": 20, "patience": 5}
+        if member == "mlp":
+            size = point_batch_size(problem)
+            # Few events are learnt, and then overlearnt, within a few dozen steps.
+            defaults |= {"batch_size": size, "steps": int(np.clip(problem.events / 40, 10, 100))}
+        else:
+            defaults |= {"batch_size": 64, "embedding": 16, "steps": 50}
+            folds = min(sequence_folds(problem), folds)
+        relevance = guide.relevance[:folds] + 1e-6
         gain = (relevance / relevance.max(axis=1, keepdims=True)) ** options.pop("focus")
-        gain *= np.sqrt(
-            np.minimum(gain.shape[1], options.pop("mass", 12)) / (gain**2).sum(axis=1, keepdims=True)
-        )
-        defaults = {"encoder": member, "head": "logistic_hazard", "bins": 20, "patience": 4}
-        defaults["batch_size"] = point_batch_size(problem) if member == "mlp" else 64
+        gain *= np.sqrt(min(gain.shape[1], INPUT_SIZE) / (gain**2).sum(axis=1, keepdims=True))
         trainer = make_trainer(
             problem, defaults | options, folds=folds, seed=seed, device=self.device, gain=gain
         )

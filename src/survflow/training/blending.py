@@ -5,21 +5,34 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.optimize import minimize
+from scipy.special import softmax
 
 from ..arrays import Floats
 
+EVENNESS = 2.0  # the prior's pull towards equal weights, in log-likelihood a member
+LEAST_WEIGHT = 0.03  # a lighter member is not worth its prediction time
 
-def blend_weights(likelihoods: Floats, families: Sequence[str]) -> Floats:
-    """`likelihoods` are (members, rows), NaN where a member has no held-out risk."""
-    known = ~np.isnan(likelihoods)
-    weights = np.full(len(likelihoods), 1 / len(likelihoods))
-    for _ in range(100):
-        shares = np.nan_to_num(likelihoods) * weights[:, None]
-        earned = (shares / shares.sum(axis=0)).sum(axis=1)
-        weights = earned / (known / (weights @ known)).sum(axis=1)
-        weights /= weights.sum()
-    weights[weights < 0.02 * weights.max()] = 0
-    return weights / weights.sum()
+
+def blend_weights(likelihoods: Floats) -> Floats:
+    """Maximise the blend's likelihood, under a Dirichlet prior that keeps a small cohort's weights even.
+
+    `likelihoods` are (members, rows), NaN where a member has no held-out risk.
+    """
+    rows = ~np.isnan(likelihoods).all(axis=0)
+    known, values = 1.0 * ~np.isnan(likelihoods[:, rows]), np.nan_to_num(likelihoods[:, rows])
+
+    def loss(logits: Floats) -> tuple[float, Floats]:
+        weights = softmax(logits)
+        blended, present = weights @ values, weights @ known
+        value = np.log(blended / present).sum() + EVENNESS * np.log(weights).sum()
+        gradient = weights * (values @ (1 / blended) - known @ (1 / present))
+        return -value, -gradient - EVENNESS * (1 - len(weights) * weights)
+
+    start = np.zeros(len(likelihoods))
+    weights = softmax(minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(-15, 15)] * len(start)).x)
+    weights[weights < min(LEAST_WEIGHT, weights.max())] = 0
+    return np.asarray(weights / weights.sum())
 
 
 def mix(risks: Sequence[Floats], weights: Floats) -> Floats:

@@ -38,6 +38,15 @@ class Monitor:
     def out_of_time(self) -> bool:
         return time.monotonic() > self.deadline
 
+    def check_time(self, needed: float = 0.0) -> None:
+        """Give up on the trial if so many more seconds are not to be had, unless it must become the model."""
+        if self.may_abandon and time.monotonic() + needed > self.deadline:
+            raise OutOfTime
+
+    def apart(self) -> Monitor:
+        """The same clock, for other work than this trial's."""
+        return Monitor(self.deadline, self.may_abandon)
+
     def record(self, score: float, loss: float | None = None) -> bool:
         """Whether this is the best score so far."""
         if not math.isfinite(score) or not math.isfinite(loss or 0):

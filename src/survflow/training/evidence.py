@@ -1,7 +1,7 @@
 """Poisson regression whose penalties set themselves, by maximising the evidence (MacKay, 1992).
 
-A term's prior variance is the product of three learnt factors: its kind's, its code's and its own. So a
-whole code, or a whole kind of summary, fades when the data gives it no support.
+A term's prior variance is the product of learnt factors, one for each group that it is in. So a whole
+code, or a whole kind of summary, fades when the data gives it no support.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from scipy.linalg import lapack
 from ..arrays import Bools, Floats, Ints
 from .candidate import Diverged
 
-MOST_ROWS = 12_000  # for the curvature, which need only be roughly right
+MOST_ROWS = 8000  # for the curvature, which need only be roughly right
 
 
 @dataclass

@@ -8,13 +8,13 @@ import numpy as np
 import torch
 
 from ..arrays import Floats, Ints
-from ..losses import interval_targets
+from ..losses.intervals import correct_coarseness, interval_targets, mean_position, pooled_rate
 from .problem import Problem
 
 
 @dataclass(frozen=True)
 class Exposure:
-    """The interval likelihood, to second order: an event is exposed for half of its interval."""
+    """The interval likelihood, in Poisson form: an event is exposed for about half of its interval."""
 
     edges: Floats
     exposure: Floats  # (points, intervals)
@@ -27,8 +27,10 @@ class Exposure:
         edges, ahead = problem.edges(bins), problem.follow_up
         time, entry = (torch.tensor(array) for array in (ahead.time, ahead.entry))
         laid = interval_targets(time, torch.tensor(ahead.event > 0).long(), torch.tensor(edges), entry=entry)
-        hit = laid.observed[:, 0].numpy()
-        exposure = (laid.trials.numpy() - hit / 2).astype(np.float32)
+        _, trials, observed = correct_coarseness(laid)
+        hit = observed[:, 0].numpy()
+        rate = pooled_rate(observed, trials)
+        exposure = np.where(hit, mean_position(rate).numpy(), trials.numpy()).astype(np.float32)
         asked = (edges[1:] <= problem.marks[-1]).astype(np.float32)
         return cls(edges, exposure, hit.argmax(axis=1), ahead.event * hit.any(axis=1), asked)
 

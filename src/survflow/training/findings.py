@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Floats
 from ..metrics import concordance
 from ..models.blend import Blend
-from ..models.card import Finding, Trial
+from ..models.card import Coefficient, Finding, Trial
 from .problem import Problem
 
 FEW_EVENTS = 50  # of one cause
@@ -17,7 +17,13 @@ OVERFIT_GAP = 0.1
 MOST_ROWS = 2000
 
 
-def troubleshoot(problem: Problem, blend: Blend, risks: Floats, trials: Sequence[Trial]) -> Iterator[Finding]:
+def troubleshoot(
+    problem: Problem,
+    blend: Blend,
+    risks: Floats,
+    trials: Sequence[Trial],
+    coefficients: Sequence[Coefficient],
+) -> Iterator[Finding]:
     """`risks` are the blend's out of fold."""
     if failed := sum(trial.state == "failed" for trial in trials):
         yield Finding(
@@ -30,8 +36,9 @@ def troubleshoot(problem: Problem, blend: Blend, risks: Floats, trials: Sequence
     if "train_loss" in curves and min(scores[1:]) > scores[0] - 1e-4:
         yield Finding(
             name="loss_not_falling",
-            message="The held-out loss never fell below its start, so the model ignores the records.",
-            remedy="Set `learning_rate` nearer 0.003. On simulated data raise `signal` or lower `noise_std`.",
+            message="The held-out loss never fell below its start.",
+            remedy="Set `learning_rate` nearer 0.003, or raise `penalty`. On simulated data raise `signal` "
+            "or lower `noise_std`.",
         )
     for number, cause in enumerate(problem.causes, 1):
         if len(np.unique(problem.inputs.subject[problem.follow_up.event == number])) < FEW_EVENTS:
@@ -40,6 +47,18 @@ def troubleshoot(problem: Problem, blend: Blend, risks: Floats, trials: Sequence
                 message=f"Cause {cause} has fewer than {FEW_EVENTS} events, so its risks are imprecise.",
                 remedy="Add subjects or follow-up, merge rare causes, or use the `linear` encoder.",
             )
+    if problem.instant_events > 0.01 * problem.events:
+        yield Finding(
+            name="instant_events",
+            message="Over 1 % of the events are at time 0, before any time at risk, and were left out.",
+            remedy="Risks are for those who outlive time 0. To count these events, add half a unit to all times.",
+        )
+    if any(abs(each.value) > 5 and (each.standard_error or 0) > abs(each.value) for each in coefficients):
+        yield Finding(
+            name="separation",
+            message="A hazard ratio ran off towards 0 or infinity: a feature all but decides the outcome.",
+            remedy="Check that the feature is known before the outcome; if it is, set a `penalty`.",
+        )
     trained, held_out = _concordances(problem, blend, risks)
     if trained - held_out > OVERFIT_GAP:
         yield Finding(

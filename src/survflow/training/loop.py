@@ -16,9 +16,8 @@ from ..models.network import Network
 from ..models.specs import NetworkSpec
 from .batches import point_batches, subject_batches
 from .candidate import Candidate, Monitor
+from .optimisers import ClippedAdamW, QuasiNewton
 from .problem import Problem
-
-MOST_STEPS = 300  # between two looks at the held-out score
 
 
 @dataclass(frozen=True)
@@ -29,6 +28,7 @@ class Schedule:
     batch_size: int | None = 256  # points, or subjects for a sequence encoder; None: L-BFGS on them all
     epochs: int = 100
     patience: int = 5
+    steps: int = 300  # at most, in one epoch: between two looks at the held-out score
 
 
 class Trainer:
@@ -62,24 +62,23 @@ class Trainer:
             entry=torch.tensor(ahead.entry, device=device) if ahead.entry.any() else None,
             mask=torch.tensor(mask, dtype=dtype, device=device),
         )
-        network.head.start(self.targets)
         self.encoded = network.head.encode(self.targets)
+        network.head.start(self.targets, self.encoded)
 
-        self.parameters = list(network.parameters())
-        self.weights = [value for name, value in network.named_parameters() if "bias" not in name]
-        biases = [value for name, value in network.named_parameters() if "bias" in name]
-        self.optimiser: torch.optim.Optimizer
-        if schedule.batch_size is None:
-            self.optimiser = torch.optim.LBFGS(
-                self.parameters, tolerance_change=1e-13, history_size=30, line_search_fn="strong_wolfe"
+        self.parameters: list[Tensor] = list(network.parameters())
+        self.weights: list[Tensor] = [
+            value for name, value in network.named_parameters() if "bias" not in name
+        ]
+        biases: list[Tensor] = [value for name, value in network.named_parameters() if "bias" in name]
+        self.optimiser = (
+            QuasiNewton(self.parameters)
+            if schedule.batch_size is None
+            else ClippedAdamW(
+                self.weights, biases, schedule.learning_rate, schedule.weight_decay, spec.copies**0.5
             )
-        else:
-            groups = [{"params": self.weights}, {"params": biases, "weight_decay": 0.0}]
-            self.optimiser = torch.optim.AdamW(
-                groups, schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
-            )
+        )
         # A running mean of the weights is what gets scored and kept: it is steadier than any one step's.
-        self.average = deepcopy(network).eval().requires_grad_(False)
+        self.average = deepcopy(network).to(device).eval().requires_grad_(False)
         self.steps = 0
 
     def fit(self, monitor: Monitor) -> Candidate:
@@ -110,7 +109,7 @@ class Trainer:
 
     def _epochs(self) -> Iterator[list[Ints]]:
         while batches := self.batches():
-            parts = -(-len(batches) // MOST_STEPS)
+            parts = -(-len(batches) // self.schedule.steps)
             yield from (batches[part::parts] for part in range(parts))
 
     def train(self, batches: list[Ints], monitor: Monitor) -> float:
@@ -123,7 +122,7 @@ class Trainer:
         for rows in batches:
             loss = self._step(rows, typical)
             self.steps += 1
-            memory = 1 if self.schedule.batch_size is None else min(self.steps / 3 + 1, max(len(batches), 30))
+            memory = 1 if self.schedule.batch_size is None else self.steps / 4 + 1
             with torch.no_grad():
                 torch._foreach_lerp_(averaged, self.parameters, 1 / memory)
             losses.append(loss)
@@ -133,26 +132,20 @@ class Trainer:
 
     def _step(self, rows: Ints, typical: float) -> Tensor:
         network, schedule = self.network, self.schedule
-        batch, index = network.batch(self.problem.inputs.take(rows)), torch.from_numpy(rows)
+        batch = network.batch(self.problem.inputs.take(rows))
         time, event, entry, mask = self.targets
-        targets = Targets(time[index], event[index], entry if entry is None else entry[index], mask[:, index])
-        encoded = tuple(part[index] for part in self.encoded)
+        index = torch.from_numpy(rows).to(mask.device)
+        time, event, *encoded = (part.index_select(0, index) for part in (time, event, *self.encoded))
+        targets = Targets(time, event, entry if entry is None else entry[index], mask.index_select(1, index))
 
-        def closure() -> Tensor:
-            for parameter in self.parameters:
-                parameter.grad = None
-            loss = network.head.loss(network(batch), targets, encoded) / typical
+        def compute() -> Tensor:
+            loss = network.head.loss(network(batch), targets, tuple(encoded)) / typical
             if schedule.penalty:
                 squares = torch.stack([weight.square().sum() for weight in self.weights]).sum()
                 loss = loss + schedule.penalty / 2 / len(self.points) * squares
-            loss.backward()
-            if schedule.batch_size is not None:
-                torch.nn.utils.clip_grad_norm_(self.parameters, network.spec.copies**0.5, foreach=True)
-            loss_value: Tensor = loss.detach()
-            return loss_value
+            return loss
 
-        loss: Tensor = self.optimiser.step(closure)  # type: ignore[arg-type, assignment]
-        return loss
+        return self.optimiser.step(compute)
 
     @torch.no_grad()
     def held_out_risks(self) -> Floats:

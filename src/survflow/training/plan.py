@@ -13,7 +13,8 @@ from .networks import dense_folds, make_trainer, point_batch_size, sequence_fold
 from .problem import Problem
 from .settings import ModelSettings
 
-EVENTS_PER_COLUMN = 10  # with so many, the classical regressions need no penalty
+CLASSICAL = ("cox", "aft")  # with `linear`, these are solved to convergence
+EVENTS_PER_COLUMN = 10  # with so many, they need no penalty
 
 
 class Plan(Protocol):
@@ -70,7 +71,7 @@ class NamedPlan:
             tune("ranking_weight", 0.003, 0.5)
         if chosen["encoder"] == "linear":
             columns = self.problem.inputs.summaries.shape[1] * len(self.problem.causes)
-            if chosen["head"] in ("cox", "aft") and self.problem.events >= EVENTS_PER_COLUMN * columns:
+            if chosen["head"] in CLASSICAL and self.problem.events >= EVENTS_PER_COLUMN * columns:
                 pick("penalty", 0)
             tune("penalty", 0.1, 1000)
         else:
@@ -86,8 +87,10 @@ class NamedPlan:
     def fit(self, parameters: Parameters, seed: int, monitor: Monitor) -> Candidate:
         problem, folds = self.problem, dense_folds(self.problem)
         defaults: dict[str, Any] = {"batch_size": point_batch_size(problem)}
-        if parameters["encoder"] == "linear":
+        if parameters["encoder"] == "linear" and parameters["head"] in CLASSICAL:
             defaults = {"batch_size": None, "epochs": 25}
+        elif parameters["encoder"] == "linear":
+            defaults |= {"learning_rate": 0.02, "weight_decay": 0.0}
         elif parameters["encoder"] != "mlp":
             defaults, folds = {"batch_size": 32 if problem.subjects < 5000 else 128}, sequence_folds(problem)
         trainer = make_trainer(problem, defaults | parameters, folds=folds, seed=seed, device=self.device)

@@ -34,6 +34,7 @@ class Problem:
     inputs: Inputs
     follow_up: FollowUp  # by point, with time counted from it and causes numbered from 1 without gaps
     fold: Ints  # by point; a subject's points share one
+    priority: Floats  # by point, at random; the landmarks come first
     allowed: Bools  # (folds, columns) what screening chose without that fold
     scorer: Scorer
     reading: Reading
@@ -44,6 +45,7 @@ class Problem:
     causes: tuple[int, ...]
     marks: tuple[float, ...]  # the times that the questions end at, which every grid includes
     end: float  # of every grid
+    instant_events: int  # left out, since they had no time at risk
     anchored: bool
     in_visits: bool
 
@@ -75,6 +77,11 @@ class Problem:
             raise Diverged
         return risks
 
+    def training_points(self, fold: int, most: int) -> Ints:
+        """Those outside the fold, thinned without regard to their future."""
+        points = np.flatnonzero(self.fold != fold)
+        return np.sort(points[np.argsort(self.priority[points])[:most]])
+
     def folds(self, work: float, affordable: float) -> int:
         """How many of the folds to train: fewer as each gets costlier, and better informed."""
         return int(np.clip(affordable // max(work, 1), 1, FOLDS))
@@ -100,6 +107,9 @@ def prepare(
     causes = np.unique(subjects.event[subjects.event > 0])
     subjects = FollowUp(subjects.entry, subjects.time, np.searchsorted(np.r_[0, causes], subjects.event))
 
+    fold = np.empty(len(ids), np.int64)
+    fold[np.lexsort((rng.random(len(ids)), subjects.event))] = np.arange(len(ids)) % FOLDS
+
     sample = cohort.records["subject_id"].isin(ids[:: 1 + len(ids) // VOCABULARY_SUBJECTS])
     vocabulary = Vocabulary.fit(cohort.records[sample], plain=plain)
     histories = pack(cohort.records, ids, vocabulary)
@@ -120,8 +130,6 @@ def prepare(
     end = max(marks) if in_visits else max(significant_floor(limit), *marks)
 
     follow_up = subjects.take(subject).since(time)
-    fold = np.empty(len(ids), np.int64)
-    fold[np.lexsort((rng.random(len(ids)), subjects.event))] = np.arange(len(ids)) % FOLDS
     latest = 0.0 if anchored else max(significant(float(histories.time[lived].max()), 2), *landmarks)
     times = (min(significant_floor(float(time.min())), landmarks[0]), latest) if not anchored else (0.0, 0.0)
     design = Design.everything(vocabulary, typical_span(histories, subject, time), times, plain=plain)
@@ -134,6 +142,7 @@ def prepare(
         inputs=inputs,
         follow_up=follow_up,
         fold=fold[subject],
+        priority=rng.random(len(time)) + ~np.isin(time, landmarks),
         allowed=allowed,
         scorer=scorer,
         reading=cohort.reading,
@@ -144,6 +153,7 @@ def prepare(
         causes=tuple(causes.tolist()),
         marks=tuple(sorted(marks)),
         end=end,
+        instant_events=int((outcomes["event"] > 0).sum()) - events,
         anchored=anchored,
         in_visits=in_visits,
     )
@@ -160,5 +170,5 @@ def _points(
     if in_visits:
         return draw_points(histories, subjects, landmarks, between=0, at_visits=np.inf, rng=rng)
     # A small cohort gains from seeing each history cut at many times; a large one has variety enough.
-    each = float(np.clip(40_000 / len(subjects), 0.5, most))
-    return draw_points(histories, subjects, landmarks, between=0.7 * each, at_visits=0.3 * each, rng=rng)
+    each = float(np.clip(np.sqrt(200_000 / len(subjects)), 0.5, most))
+    return draw_points(histories, subjects, landmarks, between=0.8 * each, at_visits=0.2 * each, rng=rng)

@@ -1,22 +1,31 @@
-"""Selection among codes: which summaries are worth a dense column."""
+"""Selection among codes: which are worth columns of their own, and which only count together."""
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.special import ndtr
 
 from ..arrays import Bools, Floats, Ints
-from ..features.design import Design, Inputs, informative
+from ..features.design import Design, Inputs, Pools, informative
 from ..features.histories import Histories
 from ..features.points import FollowUp
+from .association import Association
 
 FREE_COLUMNS, FREE_CODES = 1000, 100  # a design this small needs no screening
 COMMON_CODES = 16  # of a larger one, these are kept untested
-MOST_CODES = 60  # screened in, for each fold
-FALSE_DISCOVERIES = 0.25
-MOST_POINTS = 80_000
-TESTED = ("seen", "current", "count_medium", "last", "slope")
+MOST_CODES = 200  # screened in, for each fold
+RICH_CODES = 24  # of those, the strongest keep all their summaries, and the rest their latest state
+FALSE_DISCOVERIES = 0.15
+MOST_POINTS = 60_000
+PRESENCE = ("seen", "current")
+TESTED = (*PRESENCE, "count_medium", "last", "slope")
+
+
+class Pool(NamedTuple):
+    fold: int
+    effects: Floats  # by tested column
+    own_part: Floats  # by point
 
 
 def choose_columns(
@@ -34,21 +43,34 @@ def choose_columns(
 
     A fold's choice never sees its own outcomes, so out-of-fold scores stay honest.
     """
-    sample = np.flatnonzero(subject % (1 + len(subject) // MOST_POINTS) == 0)
-    code = np.array([code for code, _ in design.columns], int)
-    allowed = np.ones((fold.max() + 1, len(design.vocabulary) + 2), bool)
-    if len(code) > FREE_COLUMNS or (len(np.unique(code)) > FREE_CODES and time.any()):
-        points = Inputs(histories, subject[sample], time[sample], np.empty((len(sample), 0)), design.span)
-        allowed = _screen(design, points, follow_up.take(sample), fold[sample], horizon)
-        design = design.keep(np.flatnonzero(allowed.any(axis=0)[code]))
+    sample = np.flatnonzero(subject % -(-len(subject) // MOST_POINTS) == 0)
+    at = (histories, subject[sample], time[sample])
+    rank, pools = np.zeros((fold.max() + 1, len(design.vocabulary) + 2)), list[Pool]()
+    tested = design.keep(j for j, (_, statistic) in enumerate(design.columns) if statistic in TESTED)
+    if len(design.columns) > FREE_COLUMNS or (len(design.vocabulary) > FREE_CODES and time.any()):
+        rank, pools = _screen(design, tested, at, follow_up.take(sample), fold[sample], horizon)
+        design = design.keep(np.flatnonzero(_allowed(design, rank).any(axis=0)))
 
+    few = slice(None, None, 1 + len(sample) // 15_000)
+    table = design.inputs(histories, subject[sample[few]], time[sample[few]]).summaries[:, :-1]
+    design = design.keep(_independent(table, design) if plain else informative(table, least=5))
+    pools = [] if plain else pools
+    if pools:
+        effects = np.array([pool.effects for pool in pools]).round(4)
+        used = np.flatnonzero(effects.any(axis=0))
+        design = design.with_pools(
+            Pools(columns=tested.keep(used).columns, effects=effects[:, used].tolist())
+        )
     inputs = design.inputs(histories, subject, time)
-    table = inputs.summaries[sample[:: 1 + len(sample) // 20_000], :-1]
-    kept = _independent(table, design) if plain else informative(table, least=5)
-    design = design.keep(kept)
-    summaries = inputs.summaries.take(np.r_[kept, -1], axis=1)
-    inputs = Inputs(histories, subject, time, summaries, design.span)
-    return design, inputs, allowed[:, [*(code for code, _ in design.columns), -1]]
+    for column, pool in enumerate(pools, len(design.columns)):
+        inputs.summaries[sample, column] -= Pools.GAIN * pool.own_part
+    own_pools = np.arange(len(rank))[:, None] == np.array([pool.fold for pool in pools])
+    return design, inputs, np.column_stack([_allowed(design, rank), own_pools, np.ones(len(rank), bool)])
+
+
+def _allowed(design: Design, rank: Floats) -> Bools:
+    is_state = np.array([statistic in (*PRESENCE, "last") for _, statistic in design.columns], bool)
+    return rank[:, design.codes] <= np.where(is_state, MOST_CODES, RICH_CODES)
 
 
 def _independent(table: Floats, design: Design) -> Ints:
@@ -63,66 +85,52 @@ def _independent(table: Floats, design: Design) -> Ints:
     return np.sort(np.array(kept, int))
 
 
-def _screen(design: Design, points: Inputs, follow_up: FollowUp, fold: Ints, horizon: float) -> Bools:
-    """(folds, codes): the common codes, and the others that explain what those leave unexplained."""
-    code = np.array([code for code, _ in design.columns])
-    tested = np.array([statistic in TESTED for _, statistic in design.columns])
-    common = np.zeros(len(design.vocabulary) + 2, bool)
-    common[:COMMON_CODES] = common[-1] = True
-    at = (points.histories, points.subject, points.time)
-    base = design.keep(np.flatnonzero(common[code] & (tested | (code == len(common) - 1)))).inputs(*at)
-    columns = np.flatnonzero(tested & ~common[code])
-    rest = design.keep(columns).sparse(*at)
-
+def _screen(
+    design: Design,
+    tested: Design,
+    at: tuple[Histories, Ints, Floats],
+    follow_up: FollowUp,
+    fold: Ints,
+    horizon: float,
+) -> tuple[Floats, list[Pool]]:
+    """(folds, codes) ranks: 0 if common, from 1 if it explains what those leave unexplained; and the pools."""
+    code, sparse = tested.codes, tested.sparse(*at)
+    visits = design.keep(np.flatnonzero(design.codes > len(design.vocabulary))).inputs(*at).summaries
+    by_column = sparse.tocsc()
+    is_presence = np.array([statistic in PRESENCE for _, statistic in tested.columns])
     exposure = np.maximum(np.minimum(follow_up.time, horizon) - follow_up.entry, 0) + 1e-9 * horizon
     event = np.where(follow_up.time <= horizon, follow_up.event, 0)
-    by_subject = csr_array((np.ones(len(points), np.float32), (points.subject, np.arange(len(points)))))
-    chance = np.ones((fold.max() + 1, len(common)))
-    for held_out in range(len(chance)):
-        for cause in np.unique(event[event > 0]):
-            observed = ((event == cause) & (fold != held_out)).astype(np.float32)
-            expected = _poisson(base.summaries, observed, exposure * (fold != held_out))
-            p_values = _score_tests(rest, observed, expected, by_subject)
-            np.minimum.at(chance[held_out], code[columns], p_values * 2 * event.max())
-    return common | np.array([_discoveries(row, len(np.unique(code[columns]))) for row in chance])
+    causes = np.unique(event[event > 0])
+
+    ranks, pools = np.full((fold.max() + 1, len(design.vocabulary) + 2), np.inf), []
+    ranks[:, :COMMON_CODES] = ranks[:, -1] = 0
+    for held_out, rank in enumerate(ranks):
+        trains = fold != held_out
+        for _ in range(3):  # some codes stand out only once the first finds are accounted for
+            chosen = np.isfinite(rank)
+            dense = np.column_stack([by_column[:, _allowed(tested, rank[None])[0]].toarray(), visits])
+            rest = np.flatnonzero(~chosen[code])
+            others = by_column[:, rest].tocsr()
+            tests = [
+                Association(dense, others, at[1], (event == k) & trains, exposure * trains) for k in causes
+            ]
+            chance = np.ones(len(chosen))
+            for test in tests:
+                np.minimum.at(chance, code[rest], test.p_values * 1.5 * len(causes))
+            found = _discoveries(chance, len(design.vocabulary), MOST_CODES - int(rank[chosen].max()))
+            rank[found] = rank[chosen].max() + 1 + np.arange(len(found))
+            if not len(found):
+                break
+        for test in tests:
+            if pooled := test.pool(is_presence[rest] & np.isinf(rank[code[rest]])):
+                effects = np.zeros(len(code))
+                effects[rest] = pooled[0]
+                pools.append(Pool(held_out, effects, pooled[1]))
+    return ranks, pools
 
 
-def _poisson(table: Floats, observed: Floats, exposure: Floats) -> Floats:
-    """Expected counts under a ridge Poisson regression."""
-    table = np.column_stack([np.ones(len(table), np.float32), table - table.mean(axis=0)])
-    base = (exposure * (observed.sum() + 0.1) / exposure.sum()).astype(np.float32)
-    ridge, beta = np.r_[1e-3, np.full(table.shape[1] - 1, 20.0)], np.zeros(table.shape[1])
-    expected = base
-    for _ in range(5):
-        weighted = table * np.sqrt(expected)[:, None]
-        step = np.linalg.solve(
-            weighted.T @ weighted + np.diag(ridge), (observed - expected) @ table - ridge * beta
-        )
-        beta += step / max(np.abs(table @ step.astype(np.float32)).max() / 3, 1)
-        expected = base * np.exp(table @ beta.astype(np.float32))
-    return expected
-
-
-def _score_tests(
-    table: csr_array[np.float32], observed: Floats, expected: Floats, by_subject: csr_array[np.float32]
-) -> Floats:
-    """Two-sided p-values. A subject's points overlap, so variances are summed by subject.
-
-    The empirical variance is too small where a rare code has no event, and the model's where it has one
-    by chance, so the larger counts.
-    """
-    residual = observed - expected
-    each = (by_subject * residual) @ table
-    empirical = each.power(2).sum(axis=0)
-    overlap = np.sum((by_subject @ residual) ** 2) / max(expected.sum(), 1e-9)
-    modelled = overlap * (expected @ table.power(2) - (expected @ table) ** 2 / max(expected.sum(), 1e-9))
-    return 2 * ndtr(-np.abs(each.sum(axis=0)) / np.sqrt(np.maximum(empirical, modelled) + 1e-9))
-
-
-def _discoveries(p_values: Floats, tests: int) -> Bools:
+def _discoveries(p_values: Floats, tests: int, most: int) -> Ints:
     """Benjamini and Hochberg's rule."""
-    order = np.argsort(p_values, kind="stable")[:MOST_CODES]
+    order = np.argsort(p_values, kind="stable")[: max(most, 0)]
     passed = np.flatnonzero(p_values[order] <= FALSE_DISCOVERIES * np.arange(1, len(order) + 1) / tests)
-    found = np.zeros(len(p_values), bool)
-    found[order[: passed.max(initial=-1) + 1]] = True
-    return found
+    return order[: passed.max(initial=-1) + 1]

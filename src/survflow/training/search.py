@@ -137,7 +137,10 @@ class Search:
         trial = study.ask()
         index = sum(not _is_lost(earlier) for earlier in study.get_trials(False)[: trial.number])
         seed = int(np.random.SeedSequence([self.settings.seed, index]).generate_state(1)[0] >> 2)
-        sampler, opening = optuna.samplers.TPESampler(seed=seed, n_startup_trials=4), self.plan.opening(index)
+        sampler, opening = (
+            optuna.samplers.TPESampler(seed=seed, n_startup_trials=4, multivariate=False),
+            self.plan.opening(index),
+        )
         study.sampler = optuna.samplers.PartialFixedSampler(dict(opening), sampler)
         study.pruner = optuna.pruners.MedianPruner(n_startup_trials=3, n_warmup_steps=4)
         parameters = self.plan.suggest(trial)

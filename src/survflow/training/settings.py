@@ -6,9 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import (
     Field,
-    NonNegativeFloat,
     NonNegativeInt,
-    PositiveFloat,
     PositiveInt,
     field_validator,
     model_validator,
@@ -16,6 +14,9 @@ from pydantic import (
 
 from ..models.specs import EncoderName, HeadName
 from ..settings import Settings
+
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 class Hyperparameters(Settings):
@@ -25,9 +26,9 @@ class Hyperparameters(Settings):
     embedding: PositiveInt | None = None
     depth: PositiveInt | None = None
     dropout: Annotated[float, Field(ge=0, lt=1)] | None = None
-    learning_rate: PositiveFloat | None = None
-    weight_decay: NonNegativeFloat | None = None
-    penalty: NonNegativeFloat | None = None
+    learning_rate: Positive | None = None
+    weight_decay: NonNegative | None = None
+    penalty: NonNegative | None = None
     batch_size: PositiveInt | None = None
     epochs: PositiveInt | None = None
     patience: PositiveInt | None = None
@@ -44,7 +45,7 @@ class ModelSettings(Settings):
     encoder: EncoderName | tuple[EncoderName, ...] | None = None  # the search chooses among several
     head: HeadName | tuple[HeadName, ...] | None = None
     clock: Literal["calendar", "visits"] = "calendar"
-    budget: PositiveFloat | None = None  # wall seconds
+    budget: Positive | None = None  # wall seconds
     trials: PositiveInt | None = None
     seed: NonNegativeInt = 0
     device: Literal["auto", "cpu", "cuda"] = "auto"

@@ -1,0 +1,39 @@
+"""A guard against new data in another coding, which would be scored as if it were empty."""
+
+import logging
+
+import pandas as pd
+
+from ..cohort.cohort import LEVEL_MARK
+from ..errors import SurvflowError
+from ..features.vocabulary import Vocabulary
+
+ENOUGH_RECORDS = 20  # fewer unknown ones may just be rare
+
+log = logging.getLogger("survflow.model")
+
+
+def check_coding(vocabulary: Vocabulary, records: pd.DataFrame, points: pd.DataFrame) -> None:
+    names = pd.Categorical(records["code"]).categories.tolist()
+    unknown = {name for name in names if name not in vocabulary}
+    columns = [
+        column
+        for column in vocabulary.closed_columns
+        if any(name.startswith(column + LEVEL_MARK) for name in unknown)
+    ]
+    if not len(vocabulary) or (len(unknown) < len(names) and not columns):
+        return
+    latest = records["subject_id"].map(points.groupby("subject_id")["time"].max())
+    counts = records["code"][latest.notna() & ~(records["time"] > latest)].value_counts()
+    strange = counts * counts.index.isin(unknown)
+    if strange.sum() == counts.sum() >= ENOUGH_RECORDS:
+        raise SurvflowError(
+            f"The model knows none of the codes in {counts.sum():,} records; see `model.codes`."
+        )
+    for column in columns:
+        own = counts.index.str.startswith(column + LEVEL_MARK)
+        message = f"Column {column!r} has {strange[own].sum():,} values that the model never saw"
+        if strange[own].sum() >= max(counts[own].sum() / 4, ENOUGH_RECORDS):
+            raise SurvflowError(f"{message}. Spell its levels as in training; see `model.codes`.")
+        if strange[own].any():
+            log.warning("%s; they count as missing.", message)

@@ -1,0 +1,69 @@
+"""The two ways to take a step: AdamW on a minibatch, and L-BFGS on everything."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+Loss = Callable[[], Tensor]
+
+
+class ClippedAdamW:
+    """Calls torch's fused kernel directly. For small networks `torch.optim` costs more than the step itself,
+    and its first use imports a compiler."""
+
+    def __init__(
+        self, weights: list[Tensor], biases: list[Tensor], learning_rate: float, decay: float, max_norm: float
+    ) -> None:
+        self.parameters, self.learning_rate, self.max_norm = [*weights, *biases], learning_rate, max_norm
+        self.groups = [(slice(len(weights)), decay), (slice(len(weights), None), 0.0)]
+        self.means, self.squares = ([torch.zeros_like(each) for each in self.parameters] for _ in range(2))
+        self.count = weights[0].new_zeros(())
+
+    def step(self, compute: Loss) -> Tensor:
+        loss = compute()
+        gradients = [each.contiguous() for each in torch.autograd.grad(loss, self.parameters)]
+        excess = (torch.stack(torch._foreach_norm(gradients)).norm() / self.max_norm).clamp(min=1)
+        self.count += 1
+        with torch.no_grad():
+            for group, decay in self.groups:
+                parameters = self.parameters[group]
+                torch._fused_adamw_(
+                    parameters,
+                    gradients[group],
+                    self.means[group],
+                    self.squares[group],
+                    [],
+                    [self.count] * len(parameters),
+                    lr=self.learning_rate,
+                    beta1=0.9,
+                    beta2=0.99,
+                    weight_decay=decay,
+                    eps=1e-8,
+                    amsgrad=False,
+                    maximize=False,
+                    grad_scale=excess,
+                )
+        return loss.detach()
+
+
+class QuasiNewton:
+    def __init__(self, parameters: list[Tensor]) -> None:
+        self.parameters = parameters
+        self.solver = torch.optim.LBFGS(
+            parameters, tolerance_change=1e-13, history_size=30, line_search_fn="strong_wolfe"
+        )
+
+    def step(self, compute: Loss) -> Tensor:
+        def closure() -> Tensor:
+            loss = compute()
+            for parameter, gradient in zip(
+                self.parameters, torch.autograd.grad(loss, self.parameters), strict=True
+            ):
+                parameter.grad = gradient.contiguous()
+            return loss.detach()
+
+        loss: Tensor = self.solver.step(closure)  # type: ignore[no-untyped-call]
+        return loss

@@ -1,0 +1,73 @@
+import lightgbm
+import numpy as np
+import pytest
+from scipy.stats import multivariate_normal
+
+import survflow
+from survflow.synthetic.simulate import simulate
+from survflow.training.blending import blend_weights
+from survflow.training.evidence import _posterior
+from survflow.training.problem import prepare
+from survflow.training.trees import flatten
+
+
+def test_the_flat_forest_predicts_as_lightgbm_does():
+    rng = np.random.default_rng(0)
+    table = np.column_stack([rng.normal(size=(600, 3)), rng.integers(3, size=600)]).astype(np.float32)
+    target = table[:, 0] * (table[:, 3] - 1) + np.abs(table[:, 1])
+    settings = {"verbose": -1, "num_leaves": 6, "num_threads": 1}
+    booster = lightgbm.train(settings, lightgbm.Dataset(table, target), 20)
+    trees = [tree["tree_structure"] for tree in booster.dump_model()["tree_info"]]
+    scores = flatten([trees], stretch=np.arange(3)).scores(table[:, :3], 1)[0]
+    np.testing.assert_allclose(
+        scores[np.arange(600), table[:, 3].astype(int)], booster.predict(table), atol=1e-5
+    )
+
+
+def test_the_posterior_is_the_gaussian_one():
+    rng = np.random.default_rng(0)
+    table, variance = rng.normal(size=(30, 4)), rng.random(4)
+    outcome = multivariate_normal.rvs(np.zeros(30), random_state=0)
+    beta, determined = _posterior(table.T @ table, table.T @ outcome, variance)
+    gain = np.diag(variance) @ table.T @ np.linalg.inv(table * variance @ table.T + np.eye(30))
+    np.testing.assert_allclose(beta, gain @ outcome, rtol=1e-3)
+    np.testing.assert_allclose(determined, np.diag(gain @ table), rtol=1e-3)
+
+
+def test_screening_keeps_the_codes_that_matter_and_few_others():
+    simulation = simulate(subjects=2500, truth_subjects=0)
+    design = prepare(simulation.cohort, (0.0, 2.0), (1.0, 3.0), seed=0).design
+    kept = {name.rsplit(" (", 1)[0] for name in design.names}
+    assert len(design.vocabulary) > 500
+    assert len(kept) < 100
+    assert len(kept & set(simulation.drivers)) >= 0.75 * len(simulation.drivers)
+
+
+def test_without_signal_the_held_out_score_shows_none():
+    cohort = simulate(subjects=1000, signal=0, truth_subjects=0).cohort
+    model = survflow.fit(cohort, landmarks=[0, 2], horizons=[1, 3], trials=3)
+    assert "no_signal" in {finding.name for finding in model.card.findings}
+    assert model.predict(cohort, at=0, horizons=[3]).risk.std() < 0.06
+
+
+def test_auto_is_close_to_the_true_risk():
+    model = survflow.fit(
+        simulate(subjects=2000, truth_subjects=0).cohort, landmarks=[0, 2], horizons=[1, 3], trials=2
+    )
+    fresh = simulate(subjects=500, seed=5)
+    truth = fresh.truth[fresh.truth.landmark == 2].rename(columns={"risk": "true"})
+    both = model.predict(fresh.records, at=2).merge(truth, on=["subject_id", "horizon", "cause"])
+    spread = both.groupby("horizon").true.var().mean()
+    assert np.mean((both.risk - both.true) ** 2) < 0.15 * spread
+
+
+def test_blending_favours_the_better_member_and_copes_with_one_that_saw_a_single_fold():
+    rng = np.random.default_rng(0)
+    truth = rng.uniform(0.05, 0.95, 20_000)
+    happened = rng.random(len(truth)) < truth
+    good, flat = (np.where(happened, risk, 1 - risk) for risk in (truth, np.full(len(truth), 0.5)))
+    assert blend_weights(np.array([good, flat]))[0] > 0.9
+    good[5000:] = np.nan
+    weights = blend_weights(np.array([good, flat]))
+    assert weights[0] > 0.8
+    assert weights.sum() == pytest.approx(1)
