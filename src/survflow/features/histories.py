@@ -32,17 +32,17 @@ class Histories:
 
 def pack(records: pd.DataFrame, subjects: pd.Index, vocabulary: Vocabulary) -> Histories:
     """These subjects' records in one canonical order. A code repeated in a visit counts once, at its mean."""
-    subject = subjects.get_indexer(pd.Index(records["subject_id"])).astype(np.int32)
+    subject: Ints = subjects.get_indexer(pd.Index(records["subject_id"])).astype(np.int32)
     time = np.fmax(records["time"].to_numpy(float), -np.inf)
-    code = vocabulary.index(records["code"])
-    value = vocabulary.scale(code, records["numeric_value"].to_numpy(float))
+    code, value = vocabulary.index(records["code"]), records["numeric_value"].to_numpy(float)
     if (subject < 0).any():
-        subject, time, code, value = (array[subject >= 0] for array in (subject, time, code, value))
+        rows = np.flatnonzero(subject >= 0)
+        subject, time, code, value = subject[rows], time[rows], code[rows], value[rows]
     if ((subject[1:] < subject[:-1]) | ((subject[1:] == subject[:-1]) & (time[1:] < time[:-1]))).any():
-        order = np.lexsort((time, subject))
-        subject, time, code, value = (array[order] for array in (subject, time, code, value))
+        rows = np.lexsort((time, subject))
+        subject, time, code, value = subject[rows], time[rows], code[rows], value[rows]
     first_row = np.searchsorted(subject, np.arange(len(subjects) + 1, dtype=np.int32))
-    return Histories(*_group(first_row, time, code, value, len(vocabulary) + 1))
+    return Histories(*_group(first_row, time, code, vocabulary.scale(code, value), len(vocabulary) + 1))
 
 
 @njit(cache=True, error_model="numpy")
@@ -109,4 +109,4 @@ def _last_until(times: Floats, low: Ints, high: Ints, moment: Floats) -> Ints:
 def ranges(starts: Ints, lengths: Ints) -> Ints:
     """The runs `start, start + 1, ...` of the given lengths, end to end."""
     ends = np.cumsum(lengths)
-    return np.repeat(starts - ends + lengths, lengths) + np.arange(lengths.sum())
+    return np.asarray(np.repeat(starts - ends + lengths, lengths) + np.arange(lengths.sum()))

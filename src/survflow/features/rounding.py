@@ -1,11 +1,12 @@
 """Rounding for numbers that a model stores, so that none is a patient's own value."""
 
 import math
+from typing import SupportsFloat
 
 
-def significant(value: float, digits: int = 3) -> float:
+def significant(value: SupportsFloat, digits: int = 3) -> float:
     """The nearest number with so many significant digits."""
-    return float(f"{value:.{digits}g}")
+    return float(f"{float(value):.{digits}g}")
 
 
 def significant_floor(value: float, digits: int = 3) -> float:

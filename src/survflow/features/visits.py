@@ -66,4 +66,4 @@ def gather_visits(inputs: Inputs, device: torch.device) -> Visits:
 
 def _describe_gap(gap: Floats) -> Floats:
     """Nearness at several scales: 1 at once, 0 where there was no visit before."""
-    return (1 / (1 + gap[:, None] * np.array([64, 16, 4, 1]))).astype(np.float32)
+    return np.asarray(1 / (1 + gap[:, None] * np.array([64, 16, 4, 1])), np.float32)

@@ -108,7 +108,7 @@ class Vocabulary(Settings):
         """Each record's code as a number."""
         coded = names.array if isinstance(names.array, pd.Categorical) else pd.Categorical(names)
         known = [self._positions.get(name, len(self)) for name in coded.categories.tolist()]
-        return np.array([*known, len(self)], np.int32)[coded.codes]
+        return np.array([*known, len(self)], np.int32).take(coded.codes)
 
     def scale(self, code: Ints, value: Floats) -> Floats:
         """Values on a common scale; NaN where a record has none that the model uses."""

@@ -59,7 +59,7 @@ def risk_sets(
     died = weight * (event[order] == torch.arange(1, score.shape[-2] + 1, device=time.device)[:, None])
     counted = (died > 0).double()
 
-    _, group, sizes = time.unique_consecutive(return_inverse=True, return_counts=True)
+    _, group, sizes = torch.unique_consecutive(time, return_inverse=True, return_counts=True)
     end = sizes.cumsum(0)[group]
 
     def tied(values: Tensor) -> Tensor:

@@ -37,7 +37,7 @@ def deephit_ranking_loss(
     check_shape(logits, targets)
     mask = logits.new_ones(logits.shape[:-2]) if mask is None else mask
     mass = pad(logits.flatten(-2), (0, 1)).softmax(-1)[..., :-1]
-    scaled = mass.unflatten(-1, logits.shape[-2:]).cumsum(-1) / sigma
+    scaled = mass.reshape(logits.shape).cumsum(-1) / sigma
     survivors = (targets.trials > 0) & (targets.observed.sum(-2) == 0)
     # The pairs' sum factorises, which makes it linear in the number of subjects.
     others = (tame_exp(scaled, 60) * (survivors * mask[..., None])[..., None, :]).sum(-3, keepdim=True)

@@ -49,7 +49,7 @@ def _visits(value: Any, role: str) -> float:
 
 
 def read_points(card: Card, data: Source | Cohort, at: At) -> Queries:
-    """Records and prediction points on the model's clock. In visits, a landmark leaves out those who lack it."""
+    """Records and prediction points on the model's clock. A visit landmark omits those who lack it."""
     if card.clock == "calendar":
         return read_queries(data, at, card.reading)
     is_table = isinstance(at, pd.DataFrame) or (isinstance(at, str | os.PathLike) and Path(at).is_file())

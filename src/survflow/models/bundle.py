@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 import safetensors.numpy
 from pydantic import ValidationError
@@ -68,9 +70,9 @@ def read_bundle(folder: Path) -> tuple[Card, Blend]:
         raise SurvflowError(f"{folder / MANIFEST} is damaged; save or fetch the model again.") from None
     if hashlib.sha256(weights).hexdigest() != manifest.checksum:
         raise SurvflowError(f"{folder / WEIGHTS} is damaged or belongs to another model.")
-    arrays = [(*key.split("/", 1), array) for key, array in safetensors.numpy.load(weights).items()]
-    members = tuple(
-        load_member(spec, {name: array for owner, name, array in arrays if owner == str(index)})
-        for index, spec in enumerate(manifest.members)
-    )
+    arrays = defaultdict[int, dict[str, Any]](dict)
+    for key, array in safetensors.numpy.load(weights).items():
+        owner, name = key.split("/", 1)
+        arrays[int(owner)][name] = array
+    members = tuple(load_member(spec, arrays[index]) for index, spec in enumerate(manifest.members))
     return manifest.card, Blend(manifest.design, members, manifest.weights, manifest.anchored)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Literal
 
+from pydantic import Field
+
 from ..cohort.reading import Reading
 from ..cohort.splits import SplitRule
 from ..settings import Settings
@@ -21,7 +23,7 @@ class Trial(Settings):
     score: float | None  # out-of-fold negative log-likelihood on the shared grid; lower is better
     seconds: float
     weight: float = 0.0  # its share of the final blend
-    curves: dict[str, tuple[float, ...]] = {}  # by epoch or round: `train_loss`, `validation_score`
+    curves: dict[str, tuple[float, ...]] = Field(default={})  # `train_loss`, `validation_score`; by epoch
 
 
 class Finding(Settings):

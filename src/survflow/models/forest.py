@@ -47,7 +47,7 @@ def _add_trees(
     value: Floats,
     total: Floats,
 ) -> None:
-    """Every node is worked out for every point, leaves first. With no branch on the data, the loops vectorise."""
+    """Every node is worked out for every point, leaves first: without branches, the loops vectorise."""
     last, points = len(table) - 1, table.shape[1]
     for tree in range(len(output)):
         root, varies, into = first_node[tree], True, output[tree]

@@ -99,7 +99,7 @@ class Model:
         )
 
     def coefficients(self) -> pd.DataFrame:
-        """For `linear` with `cox` (log hazard ratios) or `aft` (log time ratios), per unit of each feature."""
+        """For `linear` with `cox` (log hazard ratios) or `aft` (log time ratios), per unit."""
         if not self.card.coefficients:
             raise SurvflowError(
                 "Only a model fitted with encoder `linear` and head `cox` or `aft` has these."
@@ -159,7 +159,7 @@ class Model:
         return np.union1d(even[~np.isclose(even[:, None], tuned, atol=0).any(axis=1) | (even == end)], tuned)
 
     def _table(self, points: pd.DataFrame, times: Floats, columns: dict[str, Any]) -> pd.DataFrame:
-        """One row for each point, horizon and cause, from arrays that broadcast to (points, causes, horizons)."""
+        """A row a point, horizon and cause, from arrays that broadcast to (points, causes, horizons)."""
         shape = (len(points), len(self.card.causes), len(times))
         columns = {"horizon": times, "cause": np.array(self.card.causes)[:, None], **columns}
         shown = {"subject_id": "given_id", "prediction_time": "prediction_time", "landmark": "landmark"}

@@ -28,7 +28,7 @@ class Terms(NamedTuple):
     knot: Floats
 
     @classmethod
-    def of(cls, form: Form, first: Ints, second: Ints | int = 0, knot: Floats | float = 0.0) -> Terms:
+    def of(cls, form: Form, first: Ints | int, second: Ints | int = 0, knot: Floats | float = 0.0) -> Terms:
         parts = np.broadcast_arrays(int(form), first, second, knot)
         return cls(*(part.astype(kind) for part, kind in zip(parts, "iiif", strict=True)))
 

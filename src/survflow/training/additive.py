@@ -78,6 +78,7 @@ class AdditiveFitter:
         information = options.trust * min((shown.sum() + 1) / (shown @ shown + 1), 1)
         regression = Regression(counts, exposure.exposure[points], weight, information)
 
+        beta: Floats
         terms, beta, factors = Terms.of(Form.LINEAR, np.arange(0)), np.zeros(0), np.ones((FACTORS, 0))
         relevance = np.zeros(len(columns))
         for stage, steps in enumerate(STAGES):
@@ -108,5 +109,7 @@ class AdditiveFitter:
         )
         causes = len(self.problem.causes)
         parts = (coefficients, np.array([fit.shapes for fit in fits]), np.array([fit.base for fit in fits]))
-        by_fold = (part.reshape(len(fits) // causes, causes, *part.shape[1:]) for part in parts)
-        return Additive(AdditiveSpec(edges=tuple(self.exposure.edges.tolist())), every.take(first), *by_fold)
+        by_fold, shapes, base = (part.reshape(len(fits) // causes, causes, *part.shape[1:]) for part in parts)
+        return Additive(
+            AdditiveSpec(edges=tuple(self.exposure.edges.tolist())), every.take(first), by_fold, shapes, base
+        )

@@ -12,7 +12,7 @@ RIDGE = 20.0
 
 
 class Association:
-    """What each column of `sparse` adds to a Poisson regression on `dense`. Points with no exposure sit out."""
+    """What each column of `sparse` adds to a Poisson regression on `dense`. Unexposed points sit out."""
 
     def __init__(
         self, dense: Floats, sparse: csr_array[np.float32], subject: Ints, observed: Bools, exposure: Floats
@@ -24,10 +24,10 @@ class Association:
         by_subject = csr_array((residual, (subject, np.arange(len(subject)))))
         self.sparse, self.subject, self.shares = sparse, subject, by_subject @ sparse
         self.dispersion = np.sum(by_subject.sum(axis=1) ** 2) / max(expected.sum(), 1e-9) + 1e-9
-        self.score = self.shares.sum(axis=0)
+        self.score: Floats = self.shares.sum(axis=0)
         whole = expected @ sparse.power(2) + 1e-9
-        overlap = sparse.T @ (dense * expected[:, None])
-        explained = np.sum(overlap * np.linalg.solve(curvature, overlap.T).T, axis=1)
+        overlap = np.asarray(sparse.T @ (dense * expected[:, None]), float)
+        explained = np.sum(overlap * np.linalg.solve(curvature.astype(float), overlap.T).T, axis=1)
         self.information = np.maximum(whole - explained, 0.01 * whole)
         # The observed variance is too small where a rare code has no event, and the model's where it has one
         # by chance, so the larger counts.
@@ -37,7 +37,7 @@ class Association:
 
     @property
     def p_values(self) -> Floats:
-        return 2 * ndtr(-np.abs(self.score) / np.sqrt(self.variance))
+        return np.asarray(2 * ndtr(-np.abs(self.score) / np.sqrt(self.variance)))
 
     def pool(self, among: Bools) -> tuple[Floats, Floats] | None:
         """Shrunken effects of these columns, if together they stand out from chance, though none does alone.

@@ -67,4 +67,4 @@ def _errors(
         firsts = np.flatnonzero(np.diff(problem.inputs.subject, prepend=-1))
         moves = covariance @ np.add.reduceat(influence, firsts, axis=1)
         covariance = moves @ moves.T + penalty * covariance @ covariance
-    return np.sqrt(np.abs(np.diag(covariance)))
+    return np.asarray(np.sqrt(np.abs(np.diag(covariance))))

@@ -26,7 +26,7 @@ class Prior:
 
     @property
     def variance(self) -> Floats:
-        return self.start * self.factors.prod(axis=0)
+        return np.asarray(self.start * self.factors.prod(axis=0))
 
     def update(self, beta: Floats, determined: Floats) -> None:
         for factor, group, stiffness in zip(self.factors, self.groups, self.stiffness, strict=True):
@@ -41,7 +41,7 @@ class Regression:
     """
 
     def __init__(self, counts: Floats, exposure: Floats, weight: Floats, information: float) -> None:
-        """`weight` is by interval. `information` is the worth of one count, less than 1 where points overlap."""
+        """`weight` is by interval. `information` is one count's worth, below 1 where points overlap."""
         self.counts, self.exposure, self.weight, self.information = counts, exposure, weight, information
         self.events = counts.sum(axis=0)
         position = np.linspace(-1, 1, len(weight))

@@ -51,7 +51,7 @@ def troubleshoot(
         yield Finding(
             name="instant_events",
             message="Over 1 % of the events are at time 0, before any time at risk, and were left out.",
-            remedy="Risks are for those who outlive time 0. To count these events, add half a unit to all times.",
+            remedy="Risks are for those who outlive time 0. To count them, add half a unit to all times.",
         )
     if any(abs(each.value) > 5 and (each.standard_error or 0) > abs(each.value) for each in coefficients):
         yield Finding(

@@ -115,7 +115,7 @@ class Trainer:
     def train(self, batches: list[Ints], monitor: Monitor) -> float:
         """One step a batch; the mean loss of a point."""
         self.network.train()
-        averaged, copies = list(self.average.parameters()), self.network.spec.copies
+        averaged: list[Tensor] = list(self.average.parameters())
         # The same divisor for every batch: a batch's own count would weigh points by their future.
         typical = sum(map(len, batches)) / len(batches)
         losses = []
@@ -128,7 +128,7 @@ class Trainer:
             losses.append(loss)
             if monitor.out_of_time:
                 break
-        return float(torch.stack(losses).mean()) / copies
+        return float(torch.stack(losses).mean()) / self.network.spec.copies
 
     def _step(self, rows: Ints, typical: float) -> Tensor:
         network, schedule = self.network, self.schedule

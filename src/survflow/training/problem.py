@@ -115,6 +115,8 @@ def prepare(
     histories = pack(cohort.records, ids, vocabulary)
     lived = histories.time < np.repeat(subjects.time, np.diff(histories.first_visit))
     anchored = not in_visits and not (histories.time[lived] > 0).any()
+    subject: Ints
+    time: Floats
     if anchored:
         subject, time = np.arange(len(ids)), np.zeros(len(ids))
         marks = {landmark + horizon for landmark in landmarks for horizon in horizons}

@@ -44,7 +44,7 @@ class Proposals:
         return Terms.join(*parts)
 
     def terms(self, stage: int, allowed: Bools, relevance: Floats) -> Terms:
-        """Stage 0: each code's latest state. 1: its bends, and the history. 2: more for what proved relevant."""
+        """Stage 0: each code's latest state. 1: its bends, and the history. 2: more for the relevant."""
         core, history = np.flatnonzero(allowed & self.is_core), np.flatnonzero(allowed & ~self.is_core)
         if stage == 0:
             return Terms.of(Form.LINEAR, core)

@@ -93,7 +93,7 @@ def _screen(
     fold: Ints,
     horizon: float,
 ) -> tuple[Floats, list[Pool]]:
-    """(folds, codes) ranks: 0 if common, from 1 if it explains what those leave unexplained; and the pools."""
+    """(folds, codes) ranks, 0 if common and from 1 if found by a test; and the pools of the rest."""
     code, sparse = tested.codes, tested.sparse(*at)
     visits = design.keep(np.flatnonzero(design.codes > len(design.vocabulary))).inputs(*at).summaries
     by_column = sparse.tocsc()
