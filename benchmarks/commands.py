@@ -4,6 +4,7 @@ import argparse
 import http.client
 import json
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -57,7 +58,9 @@ class Bench:
     def time(self, work: str, *commands: tuple[str, ...]) -> float:
         """The median over the commands."""
         seconds, memory = map(statistics.median, zip(*(self.run(*words) for words in commands), strict=True))
-        self.rows.append({"work": work, "seconds": seconds, "peak MB": round(memory)})
+        # A child's peak starts at this process's size, so a smaller one cannot be seen.
+        is_seen = memory > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        self.rows.append({"work": work, "seconds": seconds, "peak MB": round(memory) if is_seen else ""})
         return seconds
 
     def ensure_model(self) -> None:

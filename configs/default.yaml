@@ -1,4 +1,4 @@
-# What `survflow run` does with no config and no data: the default search on a simulated cohort.
+# What `survflow run` does with no config and no data: a short search, on a simulated cohort.
 simulation:
   subjects: 3000
 model:

@@ -10,10 +10,10 @@ from survflow.tracking.settings import Decision
 @step
 def evaluate(plan: Plan) -> None:
     import pandas as pd
-    from survflow.models.model import Model
 
     from survflow.cohort.tables import write_table
     from survflow.evaluation.assess import assess
+    from survflow.models.model import Model
     from survflow.tracking.runs import RunLog
 
     logger.info("Scoring on the test subjects")
@@ -34,17 +34,19 @@ def evaluate(plan: Plan) -> None:
 @step
 def cross_validate(plan: Plan) -> None:
     """Of the whole procedure, where the cohort is too small for one test split to say much."""
-    from survflow.models.model import Model
-
     from survflow.cohort.cohort import Cohort
     from survflow.evaluation import crossvalidate
+    from survflow.models.model import Model
     from survflow.tracking.runs import RunLog
 
-    config = plan.config
-    scores = crossvalidate.cross_validate(
-        Cohort.load(plan.cohort), Model.load(plan.bundle), config.model, config.evaluation
-    )
+    config, folds = plan.config, plan.config.evaluation.folds
+    is_wanted = plan.counts["subjects"] < crossvalidate.SMALL_COHORT if folds == "auto" else folds > 0
     with whole_folder(plan.cross_validation) as partial:
+        if not is_wanted:
+            return
+        logger.info("Cross-validating the whole procedure (evaluation.folds=0 skips this)")
+        cohort, model = Cohort.load(plan.cohort), Model.load(plan.bundle)
+        scores = crossvalidate.cross_validate(cohort, model, config.model, config.evaluation)
         if scores is not None:
             scores.to_parquet(partial / "scores.parquet")
             RunLog(plan.run_id).log_scores(scores, prefix="cross_validated/")
@@ -52,18 +54,17 @@ def cross_validate(plan: Plan) -> None:
 
 @step
 def report(plan: Plan, decision: Decision) -> None:
-    import pandas as pd
-    from survflow.models.model import Model
-
     from survflow.cohort.cohort import Cohort
     from survflow.evaluation.assess import Assessment
     from survflow.evaluation.report.page import write_report
+    from survflow.models.model import Model
     from survflow.synthetic.checks import SimulationChecks
     from survflow.tracking.runs import RunLog
     from survflow.validation.result import Validation
 
     logger.info("Writing the report")
-    checks, folds = plan.cohort / "checks.json", plan.cross_validation / "scores.parquet"
+    file = plan.cohort / "checks.json"
+    checks = SimulationChecks.model_validate_json(file.read_bytes()).checks if file.exists() else ()
     write_report(
         plan.report,
         Model.load(plan.bundle),
@@ -71,10 +72,8 @@ def report(plan: Plan, decision: Decision) -> None:
         cohort=Cohort.load(plan.cohort),
         name=plan.config.name,
         validation=Validation.model_validate_json((plan.cohort / "validation.json").read_bytes()),
-        simulation_checks=SimulationChecks.model_validate_json(checks.read_bytes()).checks
-        if checks.exists()
-        else (),
-        cross_validation=pd.read_parquet(folds) if folds.exists() else None,
+        simulation_checks=checks,
+        cross_validation=plan.cross_validated_scores(),
         decision=decision.sentences(plan.config.name),
         provenance={
             "Version": f"{plan.config.name}/{decision.version}",

@@ -13,9 +13,9 @@ from survflow.tracking.locate import locate
 
 if TYPE_CHECKING:
     import pandas as pd
-    from survflow.models.model import Model
 
     from survflow.cohort.cohort import Cohort
+    from survflow.models.model import Model
 
 PROFILED_SUBJECTS = 20_000
 
@@ -63,7 +63,7 @@ def check_calibration(model: str, data: Path, outcomes: Path | None, external: b
     return Calibration.model_validate(
         {
             "scores": scores.to_dict("records"),
-            "alarms": miscalibration(scores, config.promotion.calibration_factor),
+            "alarms": miscalibration(scores, evaluation.cells, config.promotion.calibration_factor),
             "notes": evaluation.notes,
         }
     )

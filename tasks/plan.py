@@ -13,6 +13,8 @@ from survflow.tasks.cohorts import simulation_settings
 from survflow.tasks.step import logger, step
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from survflow.cohort.cohort import Cohort
 
 
@@ -49,6 +51,12 @@ class Plan(Settings):
     @property
     def report(self) -> Path:
         return self.folder / "report.html"
+
+    def cross_validated_scores(self) -> pd.DataFrame | None:
+        import pandas as pd
+
+        file = self.cross_validation / "scores.parquet"
+        return pd.read_parquet(file) if file.exists() else None
 
     def split(self) -> tuple[Cohort, Cohort]:
         """The training subjects, and the test subjects."""

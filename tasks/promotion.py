@@ -79,7 +79,9 @@ def _judge(config: Config, version: int, champion: int | None, evidence: Evidenc
         for audit in assessment.audits
         if not audit.passed and (audit.blocking or audit.name not in settings.waived_audits)
     ]
-    objections += gate.miscalibration(assessment.metrics, settings.calibration_factor)
+    objections += gate.miscalibration(
+        assessment.metrics, assessment.evaluation.cells, settings.calibration_factor
+    )
     objections += gate.subgroup_failures(assessment.evaluation.subgroups, settings)
     test = against_no_covariates(assessment, evidence.fingerprint)
     if champion is not None:

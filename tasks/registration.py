@@ -37,7 +37,7 @@ class Summary(Settings):
     decision: Decision
     cohort: dict[str, int]  # subjects, records, events
     metrics: tuple[Score, ...]
-    baselines: dict[str, tuple[Score, ...]]
+    others: dict[str, tuple[Score, ...]]  # the baselines', and the cross-validated
     verdict: tuple[str, ...]
     warnings: tuple[str, ...]
     report: Path
@@ -77,6 +77,9 @@ def summarise(plan: Plan, decision: Decision) -> Summary:
     assessment = Assessment.load(plan.assessment)
     warnings = [f"{finding.message} {finding.remedy}" for finding in Model.load(plan.bundle).card.findings]
     warnings += [audit.message for audit in assessment.audits if not audit.passed]
+    others = dict(list(assessment.baselines.groupby("model")))
+    if (folds := plan.cross_validated_scores()) is not None:
+        others["cross_validated"] = folds.dropna(subset="metric")
     summary = Summary.model_validate(
         {
             "run_id": plan.run_id,
@@ -84,9 +87,7 @@ def summarise(plan: Plan, decision: Decision) -> Summary:
             "decision": decision,
             "cohort": plan.counts,
             "metrics": assessment.metrics.to_dict("records"),
-            "baselines": {
-                name: rows.to_dict("records") for name, rows in assessment.baselines.groupby("model")
-            },
+            "others": {name: rows.to_dict("records") for name, rows in others.items()},
             "verdict": assessment.verdict,
             "warnings": warnings,
             "report": plan.report,

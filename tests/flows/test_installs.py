@@ -98,7 +98,7 @@ def test_real_cohorts_run_from_a_git_install_and_predict_gives_their_risks(machi
             f"--{role}={real_data / name / file}"
             for role, file in zip(("data", "outcomes"), files, strict=False)
         ]
-        result = machine.json("run", *paths, *quick)
+        result = machine.json("run", *paths, *quick, "--set=evaluation.folds=auto")
         assert (result["model"]["name"], result["promoted"]) == (name, True)
         own = pd.read_csv(Path(result["report"]).with_name("test_risks.csv"))
         own = own[own.landmark == own.landmark.max()]

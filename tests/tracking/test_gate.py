@@ -111,10 +111,19 @@ def scores(metric, low, high, **columns):
 
 
 @pytest.mark.parametrize(
-    ("low", "high", "fails"), [(1.6, 2.4, True), (0.3, 0.6, True), (1.2, 3.0, False), (np.nan, np.nan, False)]
+    ("low", "high", "events", "fails"),
+    [
+        (1.6, 2.4, 40, True),
+        (0.3, 0.6, 40, True),
+        (1.2, 3.0, 40, False),
+        (np.nan, np.nan, 40, False),
+        (1.6, 9.0, 3, False),
+        (0.02, 0.2, 3, True),  # few were seen, but many were expected
+    ],
 )
-def test_calibration_fails_only_beyond_doubt(low, high, fails):
-    assert bool(miscalibration(scores("observed_expected", low, high), 1.5)) is fails
+def test_calibration_fails_only_beyond_doubt(low, high, events, fails):
+    table = scores("observed_expected", low, high, events=events)
+    assert bool(miscalibration(table, table, 1.5)) is fails
 
 
 def test_a_subgroup_below_a_floor_is_named_unless_it_is_tiny():

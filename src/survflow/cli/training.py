@@ -28,7 +28,7 @@ _HEAVY_IMPORTS = (
     "survflow.evaluation.assess",
     "survflow.evaluation.report.page",
 )
-_BASELINES = {"cox": "Cox's C", "truth": "true risk's C"}
+_OTHERS = {"cox": "Cox's C", "truth": "true risk's C", "cross_validated": "cross-validated C"}
 
 
 def run(arguments: Namespace) -> None:
@@ -63,8 +63,8 @@ def _print_summary(summary: Summary) -> None:
     columns = by_metric(
         [dict(score) for score in summary.metrics], {"c_index": "Uno's C", "skill": "Brier skill"}
     )
-    for baseline, title in _BASELINES.items():
-        if scores := summary.baselines.get(baseline):
+    for other, title in _OTHERS.items():
+        if scores := summary.others.get(other):
             columns |= by_metric([dict(score) | {"low": None} for score in scores], {"c_index": title})
     print_scores(columns)
     print("  On the test subjects, with 95% intervals. Kaplan-Meier has a C of 0.5 and a skill of 0.\n")

@@ -9,6 +9,7 @@ from statistics import NormalDist
 import pandas as pd
 
 from ..evaluation.disclosure import SMALLEST_COUNT
+from ..evaluation.scores import QUESTION
 from .settings import Decision, PairedTest, PromotionSettings
 
 
@@ -80,11 +81,15 @@ def lost_skill(now: PairedTest | None, before: PairedTest | None) -> list[str]:
     ]
 
 
-def miscalibration(metrics: pd.DataFrame, factor: float) -> list[str]:
-    """Only a whole interval beyond the floor counts, so that noise in a small test set blocks nothing."""
-    cells = metrics[
-        (metrics.metric == "observed_expected") & ((metrics.low > factor) | (metrics.high < 1 / factor))
-    ]
+def miscalibration(metrics: pd.DataFrame, counts: pd.DataFrame, factor: float) -> list[str]:
+    """So that noise blocks nothing, a whole interval must lie beyond the floor, in a cell that is not tiny.
+
+    counts: the `events` of each landmark, horizon and cause.
+    """
+    cells = metrics.loc[metrics.metric == "observed_expected", [*QUESTION, "value", "low", "high"]]
+    cells = cells.merge(counts[[*QUESTION, "events"]].drop_duplicates(QUESTION), on=QUESTION)
+    is_large = (cells.events >= SMALLEST_COUNT) | (cells.events / cells.value >= SMALLEST_COUNT)
+    cells = cells[is_large & ((cells.low > factor) | (cells.high < 1 / factor))]
     return [
         f"Observed over expected is {cell.value:.2f} at landmark {cell.landmark:g}, "
         f"horizon {cell.horizon:g}, cause {cell.cause}; it must be within a factor of {factor:g} of 1."
@@ -97,7 +102,7 @@ def subgroup_failures(subgroups: pd.DataFrame, settings: PromotionSettings) -> l
         return []
     failures = []
     for (column, level), group in subgroups[subgroups.events >= SMALLEST_COUNT].groupby(["column", "level"]):
-        found = miscalibration(group, settings.calibration_factor)
+        found = miscalibration(group, group, settings.calibration_factor)
         if ((group.metric == "auc") & (group.high < settings.subgroup_auc)).any():
             found.append(f"The AUC is below {settings.subgroup_auc:g}.")
         failures += [f"Where {column} is {level}: {failure}" for failure in found]

@@ -64,7 +64,8 @@ class RunLog:
     @store_errors()
     def log_trials(self, *trials: Trial) -> None:
         """Each trial is a nested run with its curves; one already there only gets its weight in the blend."""
-        children = self._client.search_runs([self.experiment_id], f"tags.`{_PARENT}` = '{self.run_id}'")
+        nested = f"tags.`{_PARENT}` = '{self.run_id}'"
+        children = self._client.search_runs([self.experiment_id], nested, max_results=50_000)
         known = {child.data.tags.get("trial"): child for child in children}
         for trial in trials:
             child = known.get(str(trial.number)) or self._start_trial(trial)
