@@ -55,7 +55,7 @@ class Additive:
 
     def log_hazard(self, summaries: Floats) -> Floats:
         """(copies, causes, points, intervals)."""
-        values = self.terms.expand(np.ascontiguousarray(summaries.T))
+        values = self.terms.expand(summaries)
         leading = self.coefficients.shape[:-1]
         scores = (self.coefficients.reshape(np.prod(leading), -1) @ values).reshape(*leading, len(summaries))
         total: Floats = self.base[:, :, None] + scores.swapaxes(-1, -2) @ self.shapes

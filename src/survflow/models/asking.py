@@ -100,5 +100,6 @@ def reach(card: Card, time: Floats, *, anchored: bool, at: At = None) -> float:
 def check_horizon(horizon: float, longest: float) -> None:
     if horizon > longest * (1 + 1e-9):
         raise SurvflowError(
-            f"Horizon {horizon:g} is past what the training data supports: above 0 and up to {longest:g}."
+            f"Horizon {horizon:g} is past what the training data supports: from the latest of these "
+            f"prediction times, above 0 and up to {longest:g}."
         )

@@ -61,6 +61,9 @@ class Layers(nn.Module):
         self.rest = nn.ModuleList(Dense(spec.copies, spec.width, spec.width) for _ in range(spec.depth - 1))
 
     def forward(self, summaries: Tensor, gain: Tensor) -> Tensor:
+        if self.training and self.spec.jitter:
+            spread = summaries.square().mean(0).sqrt()
+            summaries = summaries.addcmul(torch.randn_like(summaries), spread, value=self.spec.jitter)
         hidden, bypass = self.first(summaries, gain).split([self.spec.width, BYPASS], dim=-1)
         hidden = dropout(silu(hidden), self.spec.dropout, self.training)
         for layer in self.rest:

@@ -24,6 +24,7 @@ class NetworkSpec(Settings):
     embedding: int = 32
     depth: int = 1
     dropout: float = 0.0
+    jitter: float = 0.0  # noise on the summaries in training, in their standard deviations
     summaries: bool = True  # whether a sequence encoder sees them too
     distribution: Literal["weibull", "log_normal", "log_logistic"] = "weibull"
     ties: Literal["efron", "breslow"] = "efron"

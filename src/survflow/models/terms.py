@@ -6,8 +6,11 @@ from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 
 from ..arrays import Floats, Ints
+
+BLOCK = 120  # points at a time, which stay in the cache
 
 
 class Form(IntEnum):
@@ -39,16 +42,42 @@ class Terms(NamedTuple):
     def take(self, index: Ints) -> Terms:
         return Terms(self.form[index], self.first[index], self.second[index], self.knot[index])
 
-    def expand(self, columns: Floats) -> Floats:
-        """(columns, points) -> (terms, points)."""
-        values, knot = columns[self.first], self.knot[:, None]
-        for form in (Form.ABOVE, Form.BELOW, Form.PRODUCT, Form.EXCEEDS):
-            rows = np.flatnonzero(self.form == form)
-            if form is Form.PRODUCT:
-                values[rows] = np.clip(values[rows] * columns[self.second[rows]], -6, 6)
-            elif form is Form.EXCEEDS:
-                other = columns[self.second[rows]]
-                values[rows] = (values[rows] > other) & (other > 0)
-            else:
-                values[rows] = np.maximum((values[rows] - knot[rows]) * (1 if form is Form.ABOVE else -1), 0)
+    def expand(self, summaries: Floats, points: Ints | None = None) -> Floats:
+        """(terms, points), for these rows of the summaries or for all."""
+        points = np.arange(len(summaries)) if points is None else points
+        values = np.empty((len(self.form), len(points)), np.float32)
+        _expand(*self, summaries, points, np.empty((summaries.shape[1], BLOCK), np.float32), values)
         return values
+
+
+@njit(cache=True)
+def _expand(
+    form: Ints,
+    first: Ints,
+    second: Ints,
+    knot: Floats,
+    table: Floats,
+    points: Ints,
+    block: Floats,
+    values: Floats,
+) -> None:
+    zero, limit = np.float32(0), np.float32(6)
+    for start in range(0, len(points), BLOCK):
+        size = min(BLOCK, len(points) - start)
+        for i in range(size):
+            for column in range(len(block)):
+                block[column, i] = table[points[start + i], column]
+        for term in range(len(form)):
+            a, b, out = block[first[term]], block[second[term]], values[term, start : start + size]
+            kind, at = form[term], knot[term]
+            for i in range(size):
+                if kind == Form.ABOVE.value:
+                    out[i] = max(a[i] - at, zero)
+                elif kind == Form.BELOW.value:
+                    out[i] = max(at - a[i], zero)
+                elif kind == Form.PRODUCT.value:
+                    out[i] = min(max(a[i] * b[i], -limit), limit)
+                elif kind == Form.EXCEEDS.value:
+                    out[i] = (a[i] > b[i]) & (b[i] > zero)
+                else:
+                    out[i] = a[i]

@@ -59,8 +59,7 @@ class AdditiveFitter:
             if fold and began + self.seconds_a_fold > monitor.deadline:
                 break
             points = problem.training_points(fold, MOST_POINTS)
-            columns = np.ascontiguousarray(problem.inputs.summaries[points].T)
-            fits += [self._fit_one(options, columns, points, fold, k + 1) for k in range(len(problem.causes))]
+            fits += [self._fit_one(options, points, fold, k + 1) for k in range(len(problem.causes))]
             self.seconds_a_fold = time.monotonic() - began
         member = self._gather(fits)
         risks = problem.held_out_risks(member.hazard, np.arange(len(member.base)), self.exposure.edges)
@@ -68,9 +67,7 @@ class AdditiveFitter:
         relevance = np.array([fit.relevance for fit in fits]).reshape(*member.base.shape[:2], -1)
         return AdditiveFit(member, risks, relevance.max(axis=1))
 
-    def _fit_one(
-        self, options: AdditiveOptions, columns: Floats, points: Ints, fold: int, cause: int
-    ) -> _Fit:
+    def _fit_one(self, options: AdditiveOptions, points: Ints, fold: int, cause: int) -> _Fit:
         exposure, counts = self.exposure, self.exposure.counts(cause, points)
         weight = exposure.asked + np.float32(options.tail) * (1 - exposure.asked)
         # One event shows in each of its subject's points, and must not count as that many.
@@ -80,18 +77,24 @@ class AdditiveFitter:
 
         beta: Floats
         terms, beta, factors = Terms.of(Form.LINEAR, np.arange(0)), np.zeros(0), np.ones((FACTORS, 0))
-        relevance = np.zeros(len(columns))
+        summaries = self.problem.inputs.summaries
+        relevance = np.zeros(summaries.shape[1])
         for stage, steps in enumerate(STAGES):
             added = self.proposals.terms(stage, self.problem.allowed[fold], relevance)
             terms, beta = Terms.join(terms, added), np.pad(beta, (0, len(added.form)))
             factors = np.pad(factors, ((0, 0), (0, len(added.form))), constant_values=1)
-            prior, values = self.proposals.prior(terms, factors, options.stiffness), terms.expand(columns)
+            prior, values = (
+                self.proposals.prior(terms, factors, options.stiffness),
+                terms.expand(summaries, points),
+            )
             for rounds in steps:
                 beta, determined = regression.step(values, terms.form == Form.DRIFT, beta, prior, rounds)
             spread = values[:, :: 1 + len(points) // 4000].var(axis=1)
             moved = spread * (beta**2 + prior.variance * determined * (1 - determined))
             is_pair = np.isin(terms.form, (Form.PRODUCT, Form.EXCEEDS))
-            both = np.bincount(np.r_[terms.first, terms.second], np.r_[moved, moved * is_pair], len(columns))
+            both = np.bincount(
+                np.r_[terms.first, terms.second], np.r_[moved, moved * is_pair], len(relevance)
+            )
             relevance = np.sqrt(both)
             if stage == 1:  # terms that the data says nothing about would only slow the last stage
                 kept = np.flatnonzero((determined > 0.02) | (spread * beta**2 > 1e-5))

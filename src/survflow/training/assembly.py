@@ -16,7 +16,7 @@ from .coefficients import read_coefficients
 from .findings import troubleshoot
 from .problem import Problem
 
-BEST_OF_A_KIND = 3  # more would slow prediction for next to no gain
+BEST_OF_A_KIND = 4  # more would slow prediction for next to no gain
 
 
 def assemble(

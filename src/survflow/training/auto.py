@@ -21,9 +21,15 @@ NETWORK = {
     "dropout": (0.0, 0.4, False),
     "learning_rate": (1.5e-3, 1e-2, True),
     "weight_decay": (0.03, 0.8, True),
-    "focus": (0.1, 1.0, False),
+    "focus": (0.1, 1.0, False),  # how strongly inputs are scaled by their relevance
+    "jitter": (0.0, 0.6, False),
 }
-TREES = {"leaves": (4, 24, True), "stretches": (1, 3, False), "shrinkage": (5.0, 100.0, True)}
+TREES = {
+    "leaves": (4, 24, True),
+    "stretches": (1, 3, False),
+    "shrinkage": (5.0, 100.0, True),
+    "greedy": (0, 1, False),
+}
 SPACES: dict[str, Mapping[str, tuple[float, float, bool]]] = {
     "additive": {"trust": (0.5, 1.6, True), "stiffness": (0.2, 8.0, True), "tail": (0.05, 1.0, True)},
     "mlp": NETWORK,
@@ -33,14 +39,15 @@ SPACES: dict[str, Mapping[str, tuple[float, float, bool]]] = {
 }
 OPENINGS: tuple[tuple[str, tuple[float, ...]], ...] = (
     ("additive", (1.0, 2.0, 0.2)),
-    ("mlp", (64, 2, 0.1, 5e-3, 0.3, 0.7)),
-    ("boosted", (12, 2, 20.0, 0.6)),
-    ("mlp", (96, 1, 0.3, 4e-3, 0.1, 0.3)),
-    ("trees", (8, 2, 20.0)),
+    ("mlp", (64, 2, 0.1, 5e-3, 0.3, 0.7, 0.1)),
+    ("boosted", (12, 2, 20.0, 0, 0.6)),
+    ("mlp", (96, 1, 0.2, 5e-3, 0.1, 0.4, 0.35)),
+    ("mlp", (48, 3, 0.05, 4e-3, 0.3, 0.9, 0.0)),
+    ("boosted", (6, 2, 50.0, 1, 0.6)),
+    ("trees", (8, 2, 20.0, 0)),
     ("additive", (1.0, 0.3, 0.1)),
-    ("mlp", (48, 3, 0.05, 4e-3, 0.3, 0.9)),
-    ("boosted", (6, 3, 20.0, 0.9)),
-    ("lstm", (32, 1, 0.2, 5e-3, 0.2, 0.5)),
+    ("boosted", (8, 3, 20.0, 0, 0.9)),
+    ("lstm", (32, 1, 0.2, 5e-3, 0.2, 0.5, 0.2)),
 )
 ROTATION = (
     "mlp",
@@ -54,7 +61,7 @@ INPUT_SIZE = 40  # the summed squares of a network's input gains
 
 
 class AutoPlan:
-    blends, trials = True, 5
+    blends, trials = True, 7
 
     def __init__(self, problem: Problem, device: str, threads: int) -> None:
         self.problem, self.device, self.threads = problem, device, threads

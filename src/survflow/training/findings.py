@@ -40,8 +40,8 @@ def troubleshoot(
             remedy="Set `learning_rate` nearer 0.003, or raise `penalty`. On simulated data raise `signal` "
             "or lower `noise_std`.",
         )
-    for number, cause in enumerate(problem.causes, 1):
-        if len(np.unique(problem.inputs.subject[problem.follow_up.event == number])) < FEW_EVENTS:
+    for cause, events in zip(problem.causes, problem.events_by_cause, strict=True):
+        if events < FEW_EVENTS:
             yield Finding(
                 name="few_events",
                 message=f"Cause {cause} has fewer than {FEW_EVENTS} events, so its risks are imprecise.",

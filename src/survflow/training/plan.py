@@ -70,8 +70,11 @@ class NamedPlan:
         if chosen["head"] == "deephit":
             tune("ranking_weight", 0.003, 0.5)
         if chosen["encoder"] == "linear":
-            columns = self.problem.inputs.summaries.shape[1] * len(self.problem.causes)
-            if chosen["head"] in CLASSICAL and self.problem.events >= EVENTS_PER_COLUMN * columns:
+            columns = self.problem.inputs.summaries.shape[1]
+            if (
+                chosen["head"] in CLASSICAL
+                and min(self.problem.events_by_cause) >= EVENTS_PER_COLUMN * columns
+            ):
                 pick("penalty", 0)
             tune("penalty", 0.1, 1000)
         else:

@@ -55,7 +55,12 @@ class Problem:
 
     @property
     def events(self) -> int:
-        return len(np.unique(self.inputs.subject[self.follow_up.event > 0]))
+        return sum(self.events_by_cause)
+
+    @property
+    def events_by_cause(self) -> list[int]:
+        subject, event = self.inputs.subject, self.follow_up.event
+        return [len(np.unique(subject[event == k + 1])) for k in range(len(self.causes))]
 
     def edges(self, bins: int) -> Floats:
         if self.in_visits:

@@ -32,9 +32,8 @@ LIGHTGBM = {
     "min_data_in_leaf": 10,
     "bagging_fraction": 0.6,
     "bagging_freq": 1,
-    "extra_trees": True,  # random thresholds give smoother risks, which clinical data rewards
     "max_bin": 31,
-    "bin_construct_sample_cnt": 5000,
+    "bin_construct_sample_cnt": 2000,
     "feature_pre_filter": False,
     "use_missing": False,
     "force_col_wise": True,
@@ -48,6 +47,7 @@ class TreeOptions:
     leaves: int
     stretches: int  # of the horizon, between which effects may differ; the tail is one more
     shrinkage: float  # a leaf's ridge penalty, in events
+    greedy: bool  # otherwise thresholds are random, which gives smoother risks
     seed: int
     threads: int
     head_start: float = 0.0  # the share of the additive log hazard to start from
@@ -124,6 +124,7 @@ class _Grower:
         struck = problem.inputs.subject[points][counts.any(axis=(0, 2))]
         overlap = max(len(struck), 1) / max(len(np.unique(struck)), 1)  # the points in which one event shows
         settings = LIGHTGBM | {
+            "extra_trees": not options.greedy,
             "num_leaves": options.leaves,
             "min_sum_hessian_in_leaf": 3 * overlap,
             "lambda_l2": options.shrinkage * overlap,
