@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from survflow.config import Config
 from survflow.services.home import home_folder, write_whole
@@ -86,11 +86,7 @@ def make_plan(config: Config, folder: Path) -> Plan:
     asked = simulation_settings(config).questions if config.has_truth else (config.landmarks, config.horizons)
     landmarks, horizons = choose_questions(train, *asked, config.model.clock)
 
-    # Where the files lie and what runs the trials do not make it another run.
-    essence = config.model_dump(
-        mode="json", exclude={"data": True, "outcomes": True, "study": {"workers", "scheduler"}}
-    )
-    run = RunLog.open(config.name, digest(folder.name, essence))
+    run = RunLog.open(config.name, digest(folder.name, _essence(config)))
     plan = Plan(
         config=config,
         cohort=folder,
@@ -107,13 +103,16 @@ def make_plan(config: Config, folder: Path) -> Plan:
     if not plan.done_before:
         if config.split.by != "subject":  # such a rule may sort a later export's subjects otherwise
             train.outcomes[["subject_id"]].to_parquet(plan.folder / "training_subjects.parquet")
-        logger.info(
-            "Split: %s subjects to train on, %s to test on",
-            *(f"{len(part.outcomes):,}" for part in (train, test)),
-        )
-        essence |= {"landmarks": landmarks, "horizons": horizons} | (
-            {"simulation": None} if config.data else {}
-        )
-        run.describe(essence, {"data_fingerprint": plan.fingerprint, "code_version": code_version()})
+        logger.info(f"Split: {len(train.outcomes):,} subjects to train on, {len(test.outcomes):,} to test on")
+        settings = _essence(config) | {"landmarks": landmarks, "horizons": horizons}
+        run.describe(settings, {"data_fingerprint": plan.fingerprint, "code_version": code_version()})
         run.log_text("config.json", config.model_dump_json(indent=1))
     return plan
+
+
+def _essence(config: Config) -> dict[str, Any]:
+    """Where the files lie, what runs the trials, and an unused section do not make it another run."""
+    unused = "simulation" if config.data else "cohort"
+    return config.model_dump(
+        mode="json", exclude={"data": True, "outcomes": True, unused: True, "study": {"workers", "scheduler"}}
+    )

@@ -5,6 +5,7 @@ import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -73,6 +74,33 @@ def test_only_a_better_model_of_the_same_question_replaces_the_champion(train, c
     with ThreadPoolExecutor(4) as threads:
         races = {version: threads.submit(promote, version) for version in (2, 3, 5, 6)}
     assert [version for version, race in races.items() if not race.exception()] == [registry.champion()]
+
+
+def test_subjects_who_move_to_the_test_site_are_not_judged_on(command, simulation, export, quick, machine):
+    ids = simulation.outcomes.subject_id
+    split = ["--set=split.by=site", "--set=split.test_sites=[2]"]
+    for far in (300, 400):
+        data = export(machine.folder)
+        sites = pd.DataFrame({"subject_id": ids, "code": "site", "numeric_value": np.where(ids < far, 2, 1)})
+        pd.concat([simulation.records, sites]).to_parquet(machine.folder / "records.parquet")
+        command("run", *data, "--name=m", *quick, *split)
+    second = next(decision for decision in Registry("m").decisions() if decision.version == 2)
+    assert (second.champion, second.test.subjects) == (1, 300)
+
+
+def test_a_challenger_that_reads_the_outcome_is_not_promoted(
+    train, command, simulation, export, quick, machine
+):
+    train()
+    data, outcomes = export(machine.folder), simulation.outcomes
+    leak = pd.DataFrame(
+        {"subject_id": outcomes.subject_id, "code": "follow_up", "numeric_value": outcomes.time}
+    )
+    pd.concat([simulation.records, leak]).to_parquet(machine.folder / "records.parquet")
+    assert not command("run", *data, "--name=m", *quick, "--json")["promoted"]
+    second = next(decision for decision in Registry("m").decisions() if decision.version == 2)
+    assert second.p_value < second.level
+    assert second.reasons[1] == "It failed the audit label_leakage."
 
 
 def test_a_model_with_no_signal_gets_no_champion(command, quick, tmp_path, monkeypatch):

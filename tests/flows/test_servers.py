@@ -1,6 +1,8 @@
 """The commands that go on until they are stopped."""
 
 import signal
+import sqlite3
+from contextlib import closing
 
 import httpx
 import pytest
@@ -16,7 +18,8 @@ def test_a_schedule_fires_and_promotes_a_run_on_better_data(machine, export, qui
     served = machine.start("serve", "m", "--port=0")
     served.until("Serving m/1")
 
-    schedule = machine.start("schedule", *export(machine.folder), *options, "--cron=* * * * *")
+    data = export(machine.folder)
+    schedule = machine.start("schedule", *data, *options, "--cron=* * * * *")
     schedule.until("Registered m/2")
     served.until("Serving m/2")  # it follows the champion
     assert Registry("m").champion() == 2
@@ -24,10 +27,17 @@ def test_a_schedule_fires_and_promotes_a_run_on_better_data(machine, export, qui
     served.process.kill()
     machine.assert_no_process_is_left()
 
-    again = machine.start("schedule", *export(machine.folder), *options, "--cron=* * * * *")
+    again = machine.start("schedule", *data, *options, "--cron=* * * * *")
+    scoring = machine.start(
+        "schedule", data[0], "--name=m", "--flow=score", "--out=r.csv", "--cron=* * * * *"
+    )
     again.until("nothing is retrained")
-    again.process.send_signal(signal.SIGINT)
-    again.process.wait()
+    scoring.until("Wrote the risks of m/2")
+    for started in (again, scoring):
+        started.process.send_signal(signal.SIGINT)
+        assert started.process.wait() == 130
+    with closing(sqlite3.connect(machine.home / "prefect" / "prefect.db")) as database:
+        assert database.execute('SELECT "limit" FROM concurrency_limit_v2').fetchall() == [(1,), (1,)]
     machine.assert_no_process_is_left()
 
 
