@@ -1,6 +1,6 @@
 """Harrell's C beside scikit-survival, lifelines and R, and how every metric grows with the cohort.
 
-    python -m benchmarks.metrics --peers PYTHON
+    python -m benchmarks.metrics --peers-python PYTHON
 
 PYTHON has benchmarks/requirements.txt installed, and `Rscript` has the `survival` package. Times are CPU
 seconds of the call alone. R gets its quickest call, without a standard error.
@@ -129,7 +129,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--peers", required=True, metavar="PYTHON", help="an interpreter that has lifelines")
-    race(parser.parse_args().peers)
+    parser.add_argument(
+        "--peers-python", required=True, metavar="PYTHON", help="an interpreter that has lifelines"
+    )
+    race(parser.parse_args().peers_python)
     print()
     growth()

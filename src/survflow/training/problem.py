@@ -25,6 +25,7 @@ from .screening import choose_columns
 
 FOLDS = 5
 LEAST_EVENTS = 5
+MOST_POINTS = 1_000_000
 VOCABULARY_SUBJECTS = 50_000
 
 
@@ -128,6 +129,9 @@ def prepare(
     else:
         subject, time = _points(histories, subjects, landmarks, in_visits, 3 if plain else 10, rng)
         marks = set(horizons)
+        if len(time) > MOST_POINTS:
+            kept = rng.random(len(time)) * len(time) < MOST_POINTS
+            subject, time = subject[kept], time[kept]
     limit = followed_until(subjects) - (0 if anchored else landmarks[0])
     if max(marks) > limit:
         raise SurvflowError(
