@@ -178,3 +178,11 @@ def test_written_text_cannot_run_as_a_formula(tmp_path, refusal):
     assert written[0].tolist() == [f"'{cell}" for cell in ("=name", *cells)]
     assert written[1].tolist()[1:] == written[0].tolist()[1:]
     assert ".parquet" in refusal(write_table, written, tmp_path / "out.docx")
+
+
+def test_one_workbook_may_hold_both_visits_and_outcomes(tmp_path):
+    path, visits = tmp_path / "book.xlsx", CLEAN[["subject_id", "cells"]].assign(time=0)
+    with pd.ExcelWriter(path) as book:
+        visits.to_excel(book, sheet_name="visits", index=False)
+        CLEAN.iloc[:, :3].to_excel(book, sheet_name="deaths", index=False)
+    assert read_cohort(path, path, sheet="visits").fingerprint() == read_cohort(visits, CLEAN).fingerprint()

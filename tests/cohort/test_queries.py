@@ -173,3 +173,23 @@ def test_neither_the_future_nor_other_subjects_nor_order_changes_what_is_seen(op
     for i, together in enumerate(seen(read_queries(data, at, reading))):
         past = data[(data.subject_id == 1) & (data.time <= at.prediction_time[i])][::-1]
         assert seen(read_queries(past, at[i : i + 1], reading)) == [together]
+
+
+def test_a_date_long_before_every_record_is_refused(refusal):
+    data = pd.DataFrame({"subject_id": [1], "time": [START], "code": "a"})
+    assert "Check the date" in refusal(read_queries, data, "1920-01-01", dated_reading())
+    assert read_queries(data, "2019-06-01", dated_reading()).points.time.tolist() == [0]
+
+
+def test_a_table_of_landmarks_may_carry_units():
+    data = pd.DataFrame({"subject_id": [1], "time": [START], "code": "a"})
+    at = pd.DataFrame({"subject_id": 1, "prediction_time": ["2w", "1y", "2w"]})
+    assert read_queries(data, at, dated_reading()).points.landmark.tolist() == [14, 365.25, 14]
+
+
+def test_asked_subjects_who_are_not_in_the_data_are_counted(wide, caplog):
+    at = pd.DataFrame({"subject_id": [1, 77, 78], "prediction_time": 0})
+    for data in (WIDE, wide):
+        caplog.clear()
+        read_queries(data, at, wide.reading)
+        assert "scored with no records: 2." in caplog.text

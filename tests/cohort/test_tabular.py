@@ -260,3 +260,38 @@ def test_a_saved_cohort_is_the_same_and_its_fingerprint_follows_its_contents(fra
     assert loaded.fingerprint() == read_cohort(data[::-1], outcomes[::-1], resolution="2d").fingerprint()
     assert loaded.fingerprint() != read_cohort(data, outcomes.assign(event=1), resolution="2d").fingerprint()
     assert cohort.subset(["b"]).origins.index.tolist() == ["b"]
+
+
+def test_a_long_table_with_its_own_names_is_not_pooled_as_wide(refusal):
+    data = pd.DataFrame(
+        {"id": [1, 1, 2], "time": 0, "test": ["sodium", "urea", "urea"], "result": [140, 4, 5]}
+    )
+    assert "cohort.columns.code" in refusal(read_cohort, data, OUTCOMES)
+    apart = data.assign(time=[0, 1, 0])
+    assert "cohort.columns.code" in refusal(
+        read_cohort, apart.rename(columns={"result": "numeric_value"}), OUTCOMES
+    )
+    assert read_cohort(pd.concat([apart, apart]), OUTCOMES).reading.format == "wide"
+    assert read_cohort(data, OUTCOMES, format="wide").reading.format == "wide"
+    named = read_cohort(data, OUTCOMES, columns={"code": "test", "numeric_value": "result"})
+    assert named.records.code.tolist() == ["sodium", "urea", "urea"]
+
+
+def test_outcome_dates_saved_as_serial_numbers_are_not_durations(refusal):
+    assert "serial numbers" in refusal(read_cohort, OUTCOMES.assign(time=[43100, 43900], age=70))
+
+
+@pytest.mark.parametrize(
+    "cells", [["<5", ">9", "7"], ["45%", "50%", "5%"], pd.Categorical(["1.5", "2.5", "<5"])]
+)
+def test_numbers_never_become_categories_unannounced(cells, caplog):
+    data = pd.DataFrame({"id": [1, 2, 3], "duration": 1, "event": 1, "crp": cells, "sex": ["f", "m", "f"]})
+    (step,) = read_cohort(data.assign(grade=pd.Categorical(["1", "2", "3"]))).flow
+    assert "`crp` mixes numbers with text" in step.rule
+    assert step.rule in caplog.text
+    assert not read_cohort(data, categorical="crp").flow
+
+
+def test_a_cohort_left_with_no_records_says_so(caplog):
+    read_cohort(pd.DataFrame({"id": [1, 2], "time": 0, "event": ["I10", "E11"]}), OUTCOMES)
+    assert "no records" in caplog.text

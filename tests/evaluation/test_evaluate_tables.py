@@ -6,6 +6,7 @@ import pytest
 from sksurv import metrics as peer
 from sksurv.util import Surv
 
+from survflow.cohort.settings import DataSettings
 from survflow.errors import SurvflowError
 from survflow.evaluation.compare import paired_difference, side_by_side
 from survflow.evaluation.evaluate import Evaluation, evaluate
@@ -67,6 +68,7 @@ def test_the_form_of_the_tables_changes_nothing(tmp_path):
     for changed in (
         risks.sample(frac=1, random_state=0),
         risks[still_at_risk],
+        risks.assign(risk=risks.risk.where(still_at_risk)),
         risks.assign(landmark=risks.prediction_time),
         risks.rename(columns={"prediction_time": "landmark"}).drop(columns="cause"),
         risks.astype({"subject_id": str}),
@@ -142,13 +144,17 @@ def at_last_visit(risks, outcomes, step):
         (lambda r, o: at_last_visit(r, o, 1), "not landmarks shared"),  # on a grid that subjects do share
         (lambda r, o: r.assign(landmark=r.prediction_time + 1), "differs from the landmark"),
         (lambda r, o: r.assign(risk=r.risk * 100), "outside 0 to 1"),
-        (lambda r, o: r.assign(risk=r.risk.mask(r.index == 5)), "row 6: the risk is missing"),
+        (
+            lambda r, o: r.assign(risk=r.risk.mask(r.index == 5)),
+            "1 subjects at risk at landmark 0 have no risk",
+        ),
         (lambda r, o: pd.concat([r, r.head(2).assign(risk=0.5)]), "a duplicate"),
         (lambda r, o: r.iloc[1:], "1 subjects at risk at landmark 0 have no risk"),
         (
-            lambda r, o: r.assign(subject_id=r.subject_id + 7),
-            "7 of the 300 subjects with a risk have no outcome",
+            lambda r, o: r.assign(subject_id=r.subject_id + 9000),
+            "None of the 300 subjects with a risk has an outcome",
         ),
+        (lambda r, o: r[(r.prediction_time > 0) | r.merge(o).eval("time < 3")], "would be biased"),
         (lambda r, o: r.assign(horizon=0), "not above 0"),
         (lambda r, o: r.assign(cause=0), "not a cause"),
         (lambda r, o: r.drop(columns="risk"), "no column `risk`"),
@@ -171,6 +177,50 @@ def test_subjects_with_no_risk_are_counted():
     assert set(zip(found.metrics.landmark, found.metrics.horizon, strict=True)) == {(1, 1.5)}
     with pytest.raises(SurvflowError, match=r"They have 0\.5, 1\.5"):
         evaluate(risks, outcomes, horizons=[2])
+
+
+def test_subjects_with_no_outcome_are_counted(caplog):
+    risks, outcomes = tables()
+    found = evaluate(risks, outcomes.head(100))
+    assert_same_scores(found, evaluate(risks[risks.subject_id < 700_100], outcomes))
+    assert "200 subjects have a risk but no outcome" in found.notes[0]
+    assert found.notes[0] in caplog.text
+
+
+def test_a_landmark_may_lack_some_subjects_who_fared_as_the_others():
+    risks, outcomes = tables()
+    late = risks.prediction_time == 1
+    kept = ~late | (risks.subject_id % 5 > 0)
+    found = evaluate(risks[kept], outcomes)
+    apart = pd.concat([evaluate(risks[part], outcomes).metrics for part in (~late, late & kept)])
+    pd.testing.assert_frame_equal(found.metrics, apart.reset_index(drop=True))
+    assert "is left out there" in found.notes[0]
+
+
+def test_nobody_is_at_risk_before_the_origin():
+    assert evaluate(*tables(landmarks=[-1])).metrics.reason.str.contains("nobody is at risk").all()
+
+
+def test_a_rounding_error_past_one_is_no_fault():
+    risks, outcomes = tables()
+    over, exact = (risks.assign(risk=risks.risk.mask(risks.risk > 0.6, top)) for top in (1 + 1e-7, 1))
+    assert_same_scores(evaluate(over, outcomes), evaluate(exact, outcomes))
+
+
+def test_outcomes_may_be_start_stop_rows():
+    risks, outcomes = tables()
+    early = outcomes.assign(start=0, stop=outcomes.time / 2, event=0)
+    rows = pd.concat([early, outcomes.assign(start=early.stop, stop=outcomes.time)]).drop(columns="time")
+    assert_same_scores(evaluate(risks, rows), evaluate(risks, outcomes))
+
+
+def test_durations_beside_dated_risks_keep_their_declared_unit():
+    risks, outcomes = tables(landmarks=[0])
+    dated = risks.assign(landmark=0, prediction_time=pd.Timestamp("2020-01-01"))
+    weeks = outcomes.assign(time=outcomes.time / 7)
+    found = evaluate(dated, weeks, data_settings=DataSettings(duration_unit="w"))
+    assert_same_scores(found, evaluate(risks, outcomes))
+    assert "read as days" in evaluate(dated, weeks).notes[0]
 
 
 def test_an_evaluation_survives_saving(tmp_path):

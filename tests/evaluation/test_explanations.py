@@ -1,5 +1,7 @@
 """Explanations, against the causes that the simulator knows."""
 
+import uuid
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -70,3 +72,9 @@ def test_refusals_name_no_patient(run):
     assert "P-1" not in str(refusal.value)
     with pytest.raises(SurvflowError, match="Its causes are 1"):
         explain(run.model, HISTORY, "P-17", cause=2)
+
+
+def test_a_subject_is_found_by_an_id_of_any_type(run):
+    expected = explain(run.model, HISTORY, "P-17").risk
+    for given in (uuid.UUID(int=17), 10**20):
+        assert explain(run.model, HISTORY.assign(subject_id=given), given).risk == expected

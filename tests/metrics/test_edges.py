@@ -116,3 +116,12 @@ def test_memory_is_linear():
 
     peak(100)  # loads the compiled kernels
     assert peak(100_000) < 11 * peak(10_000)
+
+
+def test_concordance_takes_a_column_of_risks_but_no_dates_or_unclear_events():
+    assert metrics.concordance(TIME, EVENT, -TIME[:, None]) == 1
+    with pytest.raises(SurvflowError, match="numbers only"):
+        metrics.concordance(pd.date_range("2020", periods=8), EVENT, -TIME)
+    with pytest.raises(SurvflowError, match="ambiguous"):
+        metrics.concordance(TIME, EVENT + 1, -TIME)
+    assert metrics.concordance([1, 2], [1, 2], [2, 1], cause=1) == 1

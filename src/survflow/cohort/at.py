@@ -18,7 +18,7 @@ from .formats.tabular import dates_by_subject
 from .ids import read_ids
 from .reading import SPAN, Reading
 from .table import Habits
-from .times import looks_dated, read_times
+from .times import looks_dated, read_filled_times, read_times
 
 At = float | timedelta | date | np.datetime64 | Source | None
 
@@ -73,8 +73,13 @@ def _read_table(source: Source, reading: Reading, habits: Habits) -> Asked:
     if index_dates is not None and len(table.columns) == 2:
         return Asked(None, False, ids, subject, index_dates)
     column = table.require("prediction_time")
-    times = read_times(table, column)
-    table.check(column, np.isnan(times.values), "the time is missing", "Fill it in, or remove the row.")
+    if reading.dated and table[column].dtype.kind == "O" and not looks_dated(table, column):
+        positions, texts = table.distinct(column)
+        spans = [SPAN.fullmatch(text) for text in texts[:-1]]
+        if positions.min() >= 0 and all(span and span[2] for span in spans):
+            landmarks = np.array([reading.duration(text) for text in texts[:-1]])
+            return Asked(landmarks[positions], True, ids, subject, index_dates)
+    times = read_filled_times(table, column)
     _check_kind(bool(times.dated), reading)
     return Asked(times.values, reading.dated and not times.dated, ids, subject, index_dates)
 

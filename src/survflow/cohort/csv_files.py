@@ -17,7 +17,7 @@ import pyarrow.csv
 from ..errors import SurvflowError
 from .limits import check_size
 from .settings import DataSettings
-from .table import names_an_id
+from .table import names_role
 
 HEAD_ROWS = 60  # within which the header lies
 _HEAD_BYTES = 1 << 22
@@ -106,7 +106,9 @@ def header_position(rows: Sequence[Sequence[object]], settings: DataSettings) ->
     fullest = max((_filled(row) for row in rows if len(row) == width), default=0)
     least = fullest if fullest < 3 else max(2, 0.6 * fullest)
     spanning = [i for i, row in enumerate(rows) if len(row) >= width - 1 and _filled(row) >= least] or [0]
-    return next((i for i in spanning[:2] if rows and names_an_id(rows[i], settings)), spanning[0])
+    return next(
+        (i for i in spanning[:2] if rows and names_role(rows[i], "subject_id", settings)), spanning[0]
+    )
 
 
 def _filled(row: Sequence[object]) -> int:

@@ -18,7 +18,7 @@ from ..errors import SurvflowError
 from .csv_files import HEAD_ROWS, header_position, read_csv
 from .limits import check_size
 from .settings import DataSettings
-from .table import Habits, Table, as_text, names_an_id, plain_name
+from .table import Habits, Table, as_text, names_role, plain_name
 
 Source = pd.DataFrame | str | os.PathLike[str]
 
@@ -54,8 +54,9 @@ def open_table(
         if not path.exists():
             raise SurvflowError(f"{path} does not exist. Check the path of the {label}.")
         wanted = {plain_name(name) for name in only}
+        key = "event" if label == "outcomes" else "subject_id"
         table = _guarded(
-            path, lambda: _read_file(path, settings, lambda name: not only or plain_name(name) in wanted)
+            path, lambda: _read_file(path, settings, lambda name: not only or plain_name(name) in wanted, key)
         )
     table.frame = _with_named_columns(table.frame, table.name)
     table.habits = habits or table.habits
@@ -81,7 +82,7 @@ def _guarded(path: Path, read: Callable[[], Table]) -> Table:
     raise SurvflowError(f"{path} {fault}.")
 
 
-def _read_file(path: Path, settings: DataSettings, is_wanted: Callable[[str], bool]) -> Table:
+def _read_file(path: Path, settings: DataSettings, is_wanted: Callable[[str], bool], key: str) -> Table:
     if path.is_dir():
         return _read_parquet(path, settings, is_wanted)
     with path.open("rb") as file:
@@ -89,7 +90,7 @@ def _read_file(path: Path, settings: DataSettings, is_wanted: Callable[[str], bo
     if signature == b"PAR1":
         return _read_parquet(path, settings, is_wanted)
     if signature in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-        return _read_spreadsheet(path, settings)
+        return _read_spreadsheet(path, settings, key)
     cells = read_csv(path, settings, "gzip" if signature[:2] == b"\x1f\x8b" else None, is_wanted)
     table = Table(cells.frame, str(path), settings, delimiter=cells.delimiter)
     return _without_empty_rows(table, cells.header + 2, cells.skipped)
@@ -122,7 +123,8 @@ def _read_parquet(path: Path, settings: DataSettings, is_wanted: Callable[[str],
     return Table(frame, str(path), settings)
 
 
-def _read_spreadsheet(path: Path, settings: DataSettings) -> Table:
+def _read_spreadsheet(path: Path, settings: DataSettings, key: str) -> Table:
+    """The sheet that the settings name, or the only one with a column for the role `key`."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     sheets = None
@@ -134,10 +136,13 @@ def _read_spreadsheet(path: Path, settings: DataSettings) -> Table:
         raise OSError
     heads = {name: sheet.to_python(skip_empty_area=False, nrows=HEAD_ROWS) for name, sheet in sheets.items()}
     headers = {name: header_position(head, settings) for name, head in heads.items()}
-    fitting = [name for name in sheets if names_an_id(heads[name][headers[name]], settings)] or list(sheets)
+    fitting = [name for name in sheets if names_role(heads[name][headers[name]], key, settings)] or list(
+        sheets
+    )
     if not fitting:
         raise SurvflowError(f"{path} is empty. Export it again.")
-    name = settings.sheet if settings.sheet in sheets or len(fitting) > 1 else fitting[0]
+    is_named = settings.sheet in sheets and key == "subject_id"  # outcomes may lie beside the named sheet
+    name = settings.sheet if is_named or len(fitting) > 1 else fitting[0]
     if name is None or name not in sheets:
         raise SurvflowError(f"{path} has {len(fitting)} sheets with data. Name one in `cohort.sheet`.")
     rows, header = sheets[name].to_python(skip_empty_area=False), headers[name]

@@ -19,7 +19,7 @@ from .times import DAY, REST_OF_DAY, YEAR, from_dates
 _LONGEST_SILENCE = 10 * YEAR
 
 
-class FollowUp(NamedTuple):
+class Outcomes(NamedTuple):
     """By subject, with times counted from the origin."""
 
     time: Floats
@@ -27,7 +27,7 @@ class FollowUp(NamedTuple):
     entry: Floats
 
 
-def stated_follow_up(stated: Stated, row: Ints, history: History, flow: Flow) -> FollowUp:
+def stated_follow_up(stated: Stated, row: Ints, history: History, flow: Flow) -> Outcomes:
     """`row` is each subject's position in `stated`."""
     reading, origins = history.reading, history.origins
     if reading.settings.declares_an_end:
@@ -41,7 +41,7 @@ def stated_follow_up(stated: Stated, row: Ints, history: History, flow: Flow) ->
                 "Give the outcomes as dates, or set `cohort.duration_unit` to h, d, w, mo or y."
             )
         days = DAYS_IN[reading.settings.duration_unit]
-        return FollowUp(time * days, stated.event[row], np.zeros(len(row)) if entry is None else entry * days)
+        return Outcomes(time * days, stated.event[row], np.zeros(len(row)) if entry is None else entry * days)
     flow.remove(
         "outcome before the origin",
         history.before_origin(time, origins),
@@ -49,10 +49,10 @@ def stated_follow_up(stated: Stated, row: Ints, history: History, flow: Flow) ->
     )
     if entry is None:
         entry = np.fmax(_entry(history), origins)
-    return FollowUp(_since_origin(time, history), stated.event[row], _since_origin(entry, history))
+    return Outcomes(_since_origin(time, history), stated.event[row], _since_origin(entry, history))
 
 
-def declared_follow_up(history: History, flow: Flow) -> FollowUp:
+def declared_follow_up(history: History, flow: Flow) -> Outcomes:
     """The first event within observation. At a tie the lowest cause wins, and an event beats censoring."""
     origins = history.origins
     end = _end_of_observation(history)
@@ -64,7 +64,7 @@ def declared_follow_up(history: History, flow: Flow) -> FollowUp:
     if unseen := int((flow.kept & np.isfinite(first) & ~is_seen).sum()):
         flow.note(f"{unseen:,} events after the end of observation counted as censored")
     time = _since_origin(np.where(is_seen, first, end), history)
-    return FollowUp(time, np.where(is_seen, events.argmin(axis=0) + 1, 0), _since_origin(entry, history))
+    return Outcomes(time, np.where(is_seen, events.argmin(axis=0) + 1, 0), _since_origin(entry, history))
 
 
 def _since_origin(time: Floats, history: History) -> Floats:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..arrays import Ints
 from ..errors import SurvflowError
-from .table import Table, as_text, factorize
+from .table import FILL, Table, as_text, factorize
 
 _INTEGER = re.compile(r"(0|-?[1-9]\d{0,18})(\.0+)?")
 _PADDED = re.compile(r"0*(\d+)(\.0+)?")
@@ -24,7 +24,7 @@ def read_ids(table: Table, column: str) -> tuple[Ints, pd.Index[Any]]:
     """Each row's position among the distinct ids, and those ids in order."""
     positions, distinct = factorize(table[column])
     values = np.asarray(distinct)
-    table.check(column, positions < 0, "the id is missing", "Fill it in, or remove the row.")
+    table.check(column, positions < 0, "the id is missing", FILL)
     if values.dtype.kind == "f":
         rounded = (values != np.round(values)) | (np.abs(values) >= 2.0 ** (np.finfo(values.dtype).nmant + 1))
         remedy = "Save the ids as integers or as text."
@@ -41,7 +41,7 @@ def read_ids(table: Table, column: str) -> tuple[Ints, pd.Index[Any]]:
 def _from_text(table: Table, column: str, positions: Ints, values: list[object]) -> np.ndarray[Any, Any]:
     texts = [as_text(value) for value in values]
     absent = np.array([text in _ABSENT for text in texts], bool)
-    table.check(column, absent[positions], "the id is missing", "Fill it in, or remove the row.")
+    table.check(column, absent[positions], "the id is missing", FILL)
     rounded = np.array([bool(_ROUNDED.fullmatch(text)) for text in texts], bool)
     remedy = "Export the ids as text."
     table.check(column, rounded[positions], "a spreadsheet has rounded the id to scientific notation", remedy)

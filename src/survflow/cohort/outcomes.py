@@ -18,9 +18,7 @@ from .formats.tabular import dates_by_subject
 from .ids import read_ids
 from .settings import DataSettings
 from .table import Table
-from .times import Times, midnight, read_times
-
-_FILL = "Fill it in, or remove the row."
+from .times import Times, midnight, read_filled_times, refuse_serial_dates
 
 
 @dataclass(frozen=True)
@@ -57,9 +55,12 @@ def stated_outcomes(extract: Extract, outcomes: Table | None, settings: DataSett
 
 def read_outcomes(table: Table, *, holds_visits: bool = False) -> Stated:
     """Rows that repeat an outcome count once; rows that disagree are refused."""
+    if not table.find("duration", "time") and table.find("start") and table.find("stop"):
+        return read_start_stop(table)
     subject, ids = _subjects(table)
     time_column, event_column = table.require("duration", "time"), table.require("event")
     times, event = _filled_times(table, time_column), read_events(table, event_column)
+    refuse_serial_dates(table, time_column, times)
     time, dated = times.values, bool(times.dated)
     index_dates = dates_by_subject(table, "index_date", subject, len(ids))
     origin = 0.0 if not dated else np.nan if index_dates is None else midnight(index_dates[subject])
@@ -129,8 +130,7 @@ def _subjects(table: Table) -> tuple[Ints, pd.Index[Any]]:
 
 
 def _filled_times(table: Table, column: str, like: Times | None = None) -> Times:
-    times = read_times(table, column)
-    table.check(column, np.isnan(times.values), "the time is missing", _FILL)
+    times = read_filled_times(table, column)
     if like is not None and like.dated != times.dated:
         fault = "dates beside numeric times" if times.dated else "numbers beside dates"
         table.refuse(column, np.ones(len(table), bool), fault, "Use one kind of time in both columns.")

@@ -21,7 +21,9 @@ from .ids import locate, read_ids
 from .reading import DAYS_IN, Reading
 from .records import Records
 from .table import Habits
-from .times import DAY, from_dates, read_times, to_dates
+from .times import DAY, YEAR, from_dates, read_times, to_dates
+
+_LONGEST_WAIT_YEARS = 5
 
 
 class Queries(NamedTuple):
@@ -50,6 +52,7 @@ def read_queries(data: Source | Cohort, at: At, reading: Reading) -> Queries:
     subject = np.arange(history.subjects) if asked.subject is None else asked.subject
     asked = asked.for_points(len(subject))
     is_new = _awaiting_origin(extract, history, subject, asked)
+    _check_not_long_before(history, asked, is_new)
     is_scored = _scored(history, subject, asked, is_new)
     subject, is_new, asked = subject[is_scored], is_new[is_scored], asked.take(is_scored)
     keys, given_ids = extract.ids, extract.ids.take(subject)
@@ -72,6 +75,8 @@ def _check_some_match(position: Ints, asked_ids: pd.Index[Any]) -> None:
             f"None of the {len(asked_ids):,} subject ids in `at` matches an id in the data. Check that both "
             "use the same ids; to score only subjects with no records, give data with no rows."
         )
+    if len(position) and (absent := len(asked_ids) - int((position >= 0).sum())):
+        log.warning("Subjects in `at` who are not in the data are scored with no records: %s.", f"{absent:,}")
 
 
 def _of_asked_subjects(extract: Extract, asked: Asked) -> Extract:
@@ -96,6 +101,17 @@ def _awaiting_origin(extract: Extract, history: History, subject: Ints, asked: A
         return np.zeros(len(subject), bool)
     is_new = ~(history.origins[subject] <= (np.inf if asked.moments is None else asked.moments))
     return is_new if extract.index_dates is None else is_new & np.isnan(extract.index_dates[subject])
+
+
+def _check_not_long_before(history: History, asked: Asked, is_new: Bools) -> None:
+    """A mistyped year would otherwise score everyone as a new subject with no records."""
+    if asked.moments is None or not is_new.all():
+        return
+    if np.fmin.reduce(history.first_seen) - asked.moments.max() > _LONGEST_WAIT_YEARS * YEAR:
+        raise SurvflowError(
+            f"`at` lies over {_LONGEST_WAIT_YEARS} years before every record, far outside what the model "
+            "was trained on. Check the date."
+        )
 
 
 def _scored(history: History, subject: Ints, asked: Asked, is_new: Bools) -> Bools:

@@ -13,8 +13,8 @@ from ..arrays import Ints
 from ..errors import SurvflowError
 from .cohort import Cohort
 from .files import Source, open_table
-from .flow import Flow
-from .follow_up import FollowUp, declared_follow_up, stated_follow_up
+from .flow import Flow, log
+from .follow_up import Outcomes, declared_follow_up, stated_follow_up
 from .formats.extract import Extract
 from .formats.recognise import read_extract
 from .history import History, take_history
@@ -121,7 +121,7 @@ def _reading(
     )
 
 
-def _assemble(extract: Extract, history: History, follow_up: FollowUp, flow: Flow) -> Cohort:
+def _assemble(extract: Extract, history: History, follow_up: Outcomes, flow: Flow) -> Cohort:
     records = _within_follow_up(history, follow_up, flow).to_frame(extract.ids)
     kept, described = flow.kept, extract.descriptions
     ids = extract.ids[kept].rename("subject_id")
@@ -139,7 +139,7 @@ def _assemble(extract: Extract, history: History, follow_up: FollowUp, flow: Flo
     )
 
 
-def _within_follow_up(history: History, follow_up: FollowUp, flow: Flow) -> Records:
+def _within_follow_up(history: History, follow_up: Outcomes, flow: Flow) -> Records:
     records = history.from_origins()
     in_cohort = flow.kept[records.subject]
     end = follow_up.time[records.subject]
@@ -159,4 +159,6 @@ def _within_follow_up(history: History, follow_up: FollowUp, flow: Flow) -> Reco
         records = visits
     if empty := int((flow.kept & (records.counts(history.subjects) == 0)).sum()):
         flow.note(f"{empty:,} subjects with no records kept")
+    if not len(records):
+        log.warning("The cohort has no records, so a model of it can only give everyone the same risk.")
     return records

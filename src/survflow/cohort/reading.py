@@ -35,9 +35,7 @@ class Reading(Settings):
     dated: bool = False  # the raw times were dates, and a cohort's times are days
     format: Format = "long"
     settings: DataSettings = DataSettings()
-    descendants: dict[str, tuple[str, ...]] = Field(
-        default={}
-    )  # of the declared codes, by an OMOP vocabulary
+    descendants: dict[str, tuple[str, ...]] = Field(default={})  # of the declared codes, in OMOP
     kinds: dict[str, Kind] = Field(default={})  # of a wide table's feature columns
     valued: bool = False  # the long records had numeric values
     indexed: bool = False  # the origins came from a column of index dates

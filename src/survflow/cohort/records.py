@@ -83,9 +83,7 @@ class Records:
         """The rows by subject, in blocks of whole subjects that are small enough to sort within the cache."""
         if not len(self):
             return
-        starts = np.flatnonzero(
-            np.append(True, self.subject[1:] != self.subject[:-1])
-        )  # of runs of one subject
+        starts = np.flatnonzero(np.append(True, self.subject[1:] != self.subject[:-1]))  # of each run
         order = np.argsort(self.subject[starts], kind="stable")
         starts, lengths = starts[order], np.diff(starts, append=len(self))[order]
         subject, ends = self.subject[starts], np.cumsum(lengths)

@@ -21,6 +21,7 @@ ALIASES = {
     "start": ("tstart",),
     "stop": ("tstop",),
 }
+FILL = "Fill it in, or remove the row."
 _ESCAPED_FORMULA = re.compile(r"^'(?=[=+\-@])")
 
 
@@ -58,8 +59,8 @@ def names_for(role: str, settings: DataSettings) -> list[str]:
     return list(filter(None, (getattr(settings.columns, role, None), role, *ALIASES.get(role, ()))))
 
 
-def names_an_id(row: Sequence[object], settings: DataSettings) -> bool:
-    names = set(map(plain_name, names_for("subject_id", settings)))
+def names_role(row: Sequence[object], role: str, settings: DataSettings) -> bool:
+    names = set(map(plain_name, names_for(role, settings)))
     return any(isinstance(cell, str) and plain_name(cell) in names for cell in row)
 
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ..arrays import Bools, Floats, Ints
 from .cells import blanks, parse_numbers
-from .table import Table
+from .table import FILL, Table
 
 DAY = 86_400e6
 REST_OF_DAY = DAY - 1e6  # from midnight to 23:59:59
@@ -57,6 +57,22 @@ def read_times(table: Table, column: str) -> Times:
         if (compact.isna() == np.isnan(numbers)).all():
             return Times(from_dates(compact), True)
     return Times(numbers, None if earliest == np.inf else False)
+
+
+def read_filled_times(table: Table, column: str) -> Times:
+    times = read_times(table, column)
+    table.check(column, np.isnan(times.values), "the time is missing", FILL)
+    return times
+
+
+def refuse_serial_dates(table: Table, column: str, times: Times) -> None:
+    """A spreadsheet's day numbers for 1982 to 2064 are no one's time from an origin."""
+    if times.dated or table.settings.origin_codes or table.find("entry"):
+        return
+    if np.nanmin(times.values) >= 30_000 and np.nanmax(times.values) <= 60_000:
+        fault = "the times look like a spreadsheet's serial numbers for dates"
+        remedy = "Write them as YYYY-MM-DD, or count them from each subject's origin."
+        table.refuse(column, ~np.isnan(times.values), fault, remedy)
 
 
 def read_dates(table: Table, column: str) -> Times:

@@ -13,6 +13,7 @@ from ..errors import SurvflowError
 from . import baselines
 from .audit import Audit
 from .contrast import contrast
+from .coverage import table_forecast
 from .forecasts import Forecast, forecast, model_grids
 from .future_leakage import audit_future_leakage
 from .importance import COLUMNS, importance
@@ -20,7 +21,6 @@ from .label_leakage import audit_label_leakage
 from .length_bias import audit_length_bias
 from .results import Evaluation, Stored, summarise
 from .risk_sets import RiskSet
-from .risk_table import table_forecasts
 from .scores import MAIN_METRICS, score, tabulate
 from .settings import EvaluationSettings
 from .subgroup_audit import audit_subgroups
@@ -119,7 +119,9 @@ def _true_forecasts(
         rows = truth[truth["landmark"] == risk_set.landmark]
         covered = len(risk_set) and risk_set.subject_ids.isin(rows["subject_id"]).all()
         found.append(
-            table_forecasts(rows, [risk_set])[0].shared_with(question) if covered else Forecast({}, {})
+            table_forecast(rows, risk_set, question.grids).shared_with(question)
+            if covered
+            else Forecast({}, {})
         )
     return found
 

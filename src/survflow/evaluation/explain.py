@@ -13,6 +13,7 @@ from ..cohort.at import At
 from ..cohort.cohort import Cohort
 from ..cohort.files import Source
 from ..cohort.ids import locate
+from ..cohort.table import as_text
 from ..errors import SurvflowError
 from ..models.asking import read_durations, read_points
 from .variants import UNKNOWN_CODE, risks_of_variants
@@ -89,7 +90,8 @@ def _history(
     """The subject's records so far, and the time asked about: on the model's clock, and as shown."""
     queries = read_points(model.card, data, at)
     subject, ids = pd.factorize(queries.points["given_id"])
-    position = locate(pd.Index([subject_id]), pd.Index(ids))[0]
+    wanted = pd.Index([subject_id])
+    position = locate(wanted if wanted.dtype.kind in "iu" else wanted.map(as_text), pd.Index(ids))[0]
     if position < 0:
         raise SurvflowError(f"That id is not among the {len(ids):,} subjects who can be scored in this data.")
     point = queries.points[subject == position].sort_values("time").iloc[-1:].to_dict("records")[0]

@@ -43,8 +43,5 @@ def unseen_subjects(model: Model, cohort: Cohort, external: bool = False) -> tup
             f"The model's split by {card.split.by} holds out none of these subjects. {OPT_IN}"
         )
     scored = f"only the {masked(len(ids))} test subjects of its split are scored"
-    if is_own:
-        return cohort.subset(ids), f"This is the model's own data, so {scored}."
-    return cohort.subset(
-        ids
-    ), f"These subjects may include some that the model was trained on, so {scored}. {OPT_IN}"
+    unsure = f"These subjects may include some that the model was trained on, so {scored}. {OPT_IN}"
+    return cohort.subset(ids), f"This is the model's own data, so {scored}." if is_own else unsure

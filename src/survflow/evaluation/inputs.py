@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
 import pandas as pd
@@ -15,11 +16,12 @@ from ..cohort.read import read_cohort
 from ..cohort.settings import DataSettings
 from ..errors import SurvflowError
 from ..models.asking import read_durations
+from .coverage import check_shared, covered, table_forecast
 from .disclosure import masked
 from .forecasts import Forecast, forecast, model_grids
-from .matching import matched, outcomes_alone
+from .matching import matched, outcomes_alone, with_risks
 from .risk_sets import RiskSet
-from .risk_table import check_shared, read_risks, table_forecasts
+from .risk_table import read_risks
 from .settings import EvaluationSettings
 from .weighting import weighted_risk_sets
 
@@ -30,6 +32,8 @@ Risks: TypeAlias = "Model | Source"
 Outcomes: TypeAlias = "Cohort | Source | None"
 Times: TypeAlias = Iterable[float | str] | None
 TABLE = (pd.DataFrame, str, os.PathLike)
+
+log = logging.getLogger("survflow.evaluation")
 
 
 @dataclass(frozen=True)
@@ -81,14 +85,11 @@ def prepare(
     for model in models:
         if model.card.reading.dated != cohort.reading.dated:
             raise SurvflowError("One of the model and the cohort has dates, and the other numeric times.")
-    sources = [matched(s, cohort) if isinstance(s, pd.DataFrame) else s for s in sources]
-    tables, notes = [source for source in sources if isinstance(source, pd.DataFrame)], []
-    if tables:
-        has_risk = cohort.outcomes["subject_id"].isin(pd.concat([table["subject_id"] for table in tables]))
-        if unscored := int((~has_risk).sum()):
-            notes.append(f"{masked(unscored)} subjects have an outcome but no risk, and are not scored.")
-            cohort = cohort.subset(cohort.outcomes["subject_id"][has_risk])
+    notes: list[str] = []
+    sources = [matched(s, cohort, notes) if isinstance(s, pd.DataFrame) else s for s in sources]
+    tables = [source for source in sources if isinstance(source, pd.DataFrame)]
     for table in tables:
+        cohort = with_risks(cohort, table, notes)
         check_shared(table, cohort.outcomes)
 
     clock = clocks.pop()
@@ -100,15 +101,21 @@ def prepare(
     )
     scored = models[0].on_clock(cohort) if models else cohort
     risk_sets = weighted_risk_sets(scored, starts, max(spans), settings)
-    forecasts = []
-    for source in sources:
-        if isinstance(source, pd.DataFrame):
-            found = table_forecasts(source, risk_sets)
-            forecasts.append(
-                [replace(f, grids={h: f.grids[h] for h in spans if h in f.grids}) for f in found]
-            )
-        else:
-            forecasts.append(forecast(source, scored.records, risk_sets, model_grids(source, spans)))
+    at_risk = sum(map(len, risk_sets))
+    for table in tables:
+        risk_sets = [covered(risk_set, table) for risk_set in risk_sets]
+    if gaps := at_risk - sum(map(len, risk_sets)):
+        notes.append(
+            f"In {masked(gaps)} cases a subject at risk at a landmark has no risk, and is left out there."
+        )
+    for note in notes:  # a caller who takes only the metrics must still hear who is missing from them
+        log.warning(note)
+    forecasts = [
+        [table_forecast(source, risk_set, spans) for risk_set in risk_sets]
+        if isinstance(source, pd.DataFrame)
+        else forecast(source, scored.records, risk_sets, model_grids(source, spans))
+        for source in sources
+    ]
     return Prepared(scored, risk_sets, forecasts, notes)
 
 

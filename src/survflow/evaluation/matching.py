@@ -9,9 +9,11 @@ from ..cohort.cohort import Cohort
 from ..cohort.files import Source, open_table
 from ..cohort.ids import locate
 from ..cohort.outcomes import read_outcomes
+from ..cohort.reading import DAYS_IN
 from ..cohort.settings import DataSettings
 from ..cohort.times import DAY, from_dates, to_dates
 from ..errors import SurvflowError
+from .disclosure import masked
 
 
 def outcomes_alone(source: Source, risks: pd.DataFrame, settings: DataSettings) -> Cohort:
@@ -29,7 +31,10 @@ def outcomes_alone(source: Source, risks: pd.DataFrame, settings: DataSettings) 
     outcomes = pd.DataFrame({"subject_id": stated.ids, "time": stated.time, "event": stated.event})
     if stated.entry is not None:
         outcomes["entry"] = stated.entry
+    times = outcomes.columns.intersection(["time", "entry"])
     if not stated.dated:
+        if "date" in risks:  # then its landmarks and horizons are days
+            outcomes[times] *= DAYS_IN[settings.duration_unit or "d"]
         return Cohort(records, outcomes)
 
     if "date" in risks and "landmark" in risks:
@@ -44,28 +49,33 @@ def outcomes_alone(source: Source, risks: pd.DataFrame, settings: DataSettings) 
             "The outcomes have dates, but nothing says from which date the landmarks count. Give the risks' "
             "`prediction_time` as dates, add `index_date` to the outcomes, or give the records as `data`."
         )
-    times = outcomes.columns.intersection(["time", "entry"])
     outcomes[times] = outcomes[times].sub(origins, axis="index") / DAY
     return Cohort(records, outcomes, origins=pd.Series(to_dates(origins), stated.ids))
 
 
-def matched(risks: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:
-    """The table with its ids spelt as the cohort's, and with a landmark and a cause in every row."""
+def matched(risks: pd.DataFrame, cohort: Cohort, notes: list[str]) -> pd.DataFrame:
+    """The rows of the cohort's subjects, with its spelling of their ids, a landmark and a cause."""
     subject, ids = pd.factorize(risks["subject_id"])
     known = pd.Index(cohort.outcomes["subject_id"])
     position = locate(pd.Index(ids), known)
-    if unknown := int((position < 0).sum()):
+    if (position < 0).all():
         raise SurvflowError(
-            f"{unknown:,} of the {len(ids):,} subjects with a risk have no outcome. Check that both tables "
-            "use the same ids, or remove those subjects' risks."
+            f"None of the {len(ids):,} subjects with a risk has an outcome. Use the same ids in both tables."
         )
-    if undated := int(cohort.outcomes["time"].iloc[position].isna().sum()):
+    if unknown := int((position < 0).sum()):
+        notes.append(f"{masked(unknown)} subjects have a risk but no outcome, and are not scored.")
+    if "date" in risks and cohort.origins is None:
+        notes.append(
+            "The risks count in days, so the outcomes' times are read as days, or in `cohort.duration_unit`."
+        )
+    if undated := int(cohort.outcomes["time"].iloc[position[position >= 0]].isna().sum()):
         raise SurvflowError(
             f"{undated:,} subjects with a risk have no date to count from. Fill in their dates."
         )
     if "cause" not in risks and cohort.outcomes["event"].max() > 1:
         raise SurvflowError("The outcomes have several causes. Add a column `cause` to the risks.")
     risks = risks.assign(subject_id=known.take(position[subject]), cause=risks.get("cause", 1))
+    risks = risks[position[subject] >= 0]
     if "landmark" in risks:
         return risks
     if cohort.origins is None:
@@ -74,3 +84,15 @@ def matched(risks: pd.DataFrame, cohort: Cohort) -> pd.DataFrame:
         )
     origins = from_dates(pd.DatetimeIndex(cohort.origins.reindex(risks["subject_id"])))
     return risks.assign(landmark=(risks["date"] - origins) / DAY)
+
+
+def with_risks(cohort: Cohort, risks: pd.DataFrame, notes: list[str]) -> Cohort:
+    """The subjects who are in a matched table."""
+    ids = cohort.outcomes["subject_id"]
+    has_risk = ids.isin(risks["subject_id"])
+    if has_risk.all():
+        return cohort
+    notes.append(
+        f"{masked(int((~has_risk).sum()))} subjects have an outcome but no risk, and are not scored."
+    )
+    return cohort.subset(ids[has_risk])

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from ..arrays import Bools, Ints
+from ..arrays import Bools, Floats, Ints
 from ..metrics import Cell, FollowUp
 
 LEAST_CHANCE_FOLLOWED = 0.25
@@ -49,11 +49,15 @@ class RiskSet:
         return self._cells[horizon, cause]
 
 
+def entries(outcomes: pd.DataFrame) -> Floats:
+    """Nobody is at risk before the origin, since only those who reached it are in the data."""
+    return outcomes["entry"].to_numpy(float) if "entry" in outcomes else np.zeros(len(outcomes))
+
+
 def at_risk(outcomes: pd.DataFrame, landmarks: Iterable[float]) -> list[RiskSet]:
     """One risk set for each landmark, with Kaplan-Meier weights."""
     time, event = outcomes["time"].to_numpy(float), outcomes["event"].to_numpy()
-    entry = outcomes["entry"].to_numpy(float) if "entry" in outcomes else np.full(len(time), -np.inf)
-    ids, risk_sets = pd.Index(outcomes["subject_id"]), []
+    entry, ids, risk_sets = entries(outcomes), pd.Index(outcomes["subject_id"]), []
     for landmark in landmarks:
         rows = np.flatnonzero(~(entry > landmark) & (time > landmark))
         risk_sets.append(RiskSet(landmark, rows, ids[rows], FollowUp(time[rows] - landmark, event[rows])))

@@ -69,10 +69,8 @@ def score(
                     Score(question, n, risk_set.rows, None, str(reason)) for n in names if n in applying
                 )
                 continue
-            estimators, rows = (
-                _estimators(forecast.subset(keep), question, risk_set, threshold),
-                risk_set.rows[keep],
-            )
+            estimators = _estimators(forecast.subset(keep), question, risk_set, threshold)
+            rows = risk_set.rows[keep]
             for name in filter(estimators.__contains__, names):
                 try:
                     yield Score(question, name, rows, estimators[name](cell))
@@ -120,10 +118,8 @@ def _estimators(
             raise NotEstimableError("some risks fall as the horizon grows")
         return curves
 
-    others = (set(np.flatnonzero(np.bincount(risk_set.follow_up.event)).tolist()) | set(forecast.causes)) - {
-        0,
-        cause,
-    }
+    seen = np.flatnonzero(np.bincount(risk_set.follow_up.event)).tolist()
+    others = {*seen, *forecast.causes} - {0, cause}
     found["integrated_brier"] = lambda cell: metrics.integrated_brier(
         cell, times, forecast.curves(times, cause)
     )

@@ -16,8 +16,6 @@ def weighted_risk_sets(
     risk_sets = at_risk(cohort.outcomes, landmarks)
     if settings.censoring == "kaplan_meier" or cohort.records.empty:
         return risk_sets
-    from .censoring import (
-        weigh_by_history,
-    )  # LightGBM takes a second to load, and outcomes alone do not need it
+    from .censoring import weigh_by_history  # LightGBM takes a second to load
 
     return weigh_by_history(cohort, risk_sets, horizon)

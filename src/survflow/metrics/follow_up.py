@@ -29,9 +29,13 @@ def checked_outcomes(time: ArrayLike, event: ArrayLike) -> tuple[Floats, Ints]:
 def checked_numbers(values: ArrayLike, name: str) -> Floats:
     """One finite number for each subject, or a refusal."""
     try:
+        if np.asarray(values).dtype.kind == "M":  # dates would pass for numbers, and rank by the calendar
+            raise TypeError
         numbers = np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError):
         raise SurvflowError(f"`{name}` must hold numbers only.") from None
+    if numbers.shape[1:] == (1,):  # as a network gives them
+        numbers = numbers[:, 0]
     if numbers.ndim != 1:
         raise SurvflowError(f"`{name}` has shape {numbers.shape}; give one value for each subject.")
     if missing := np.count_nonzero(~np.isfinite(numbers)):

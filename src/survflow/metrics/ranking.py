@@ -23,15 +23,23 @@ from .pairs import Pairs, count_pairs, stages, total_pairs
 NO_PAIRS = "no pair of subjects can be compared: that takes an event, and someone who outlasted it"
 
 
-def concordance(time: ArrayLike, event: ArrayLike, risk: ArrayLike, *, cause: int = 1) -> float:
-    """Harrell's C over all of follow-up. `event` is 0 or a cause; `risk` is any score, higher if riskier."""
+def concordance(time: ArrayLike, event: ArrayLike, risk: ArrayLike, *, cause: int | None = None) -> float:
+    """Harrell's C over all of follow-up. `event` is 0 or a cause; `risk` is any score, higher if riskier.
+
+    The cause is 1 unless named.
+    """
     times, events = checked_outcomes(time, event)
     scores = checked_numbers(risk, "risk")
     if len(scores) != len(times):
         raise SurvflowError(
             f"`time` has {len(times)} values and `risk` {len(scores)}; give one for each subject."
         )
-    case = events == cause
+    if cause is None and len(events) and 0 < events.min() < events.max():
+        raise SurvflowError(
+            "`event` has several values but no 0, so it is ambiguous whether one means censored. "
+            "Code censoring as 0, or name a `cause`."
+        )
+    case = events == (1 if cause is None else cause)
     if not case.any():
         raise NotEstimableError(NO_PAIRS)
     stage = _stages(times, case, (events > 0) & ~case)

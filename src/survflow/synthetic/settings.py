@@ -34,9 +34,7 @@ class SimulationSettings(Settings):
     noise_std: Annotated[float, Field(ge=0, le=5)] = 0.0  # of a subject's log hazard, unseen in the record
     base_hazard: PositiveFloat = 0.2  # of cause 1 at the origin, with no signal
     hazard_trend: Annotated[float, Field(ge=-5, le=5)] = 0.0  # change in the log hazard a year
-    time_scale: PositiveFloat = (
-        1.0  # units of time in a year: stretches event times, and the record with them
-    )
+    time_scale: PositiveFloat = 1.0  # units of time in a year
 
     censoring_rate: Annotated[float, Field(ge=0, lt=1)] = 0.3  # the share of subjects to be censored
     censoring_dependence: Annotated[float, Field(ge=-5, le=5)] = 0.0  # log dropout rate per 12 years of age

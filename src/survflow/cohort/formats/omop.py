@@ -14,7 +14,7 @@ from ..cells import read_levels, read_numbers
 from ..codes import BIRTH, DEATH, LEVEL_MARK
 from ..flow import Step
 from ..ids import locate, read_ids
-from ..table import Table
+from ..table import FILL, Table
 from ..times import DAY, Times, from_dates, midnight, read_dates
 from .extract import Extract, Periods
 from .folder import Folder, Labels, Part, constant, gather, part, prefixed, suffixed
@@ -130,7 +130,7 @@ def _times(table: Table, moment: str, *, required: bool = True) -> Times:
         finer = read_dates(table, column).values
         values = np.where(np.isnan(finer), values, finer)
     if required:
-        remedy = "Fill it in, or remove the row."
+        remedy = FILL
         table.check(table.require(*_time_columns(moment)), np.isnan(values), "the date is missing", remedy)
     return Times(values, True, values % DAY == 0)
 

@@ -5,19 +5,21 @@ from __future__ import annotations
 import numpy as np
 
 from ...arrays import Floats, Ints
+from ...errors import SurvflowError
 from ..cells import read_numbers
 from ..flow import Step, log
 from ..ids import read_ids
 from ..reading import Kind, Reading
 from ..records import Records
 from ..settings import Format
-from ..table import Table
-from ..times import Times, read_dates, read_times
+from ..table import FILL, Table, plain_name
+from ..times import Times, read_dates, read_filled_times, read_times, refuse_serial_dates
 from .extract import Extract
-from .wide import AS_ASKED, choose_kinds, melt
+from .wide import AS_ASKED, choose_kinds, melt, numbers_among_levels
 
 _NEVER_FEATURES = ("subject_id", "time", "duration", "event", "entry", "index_date", "birth_date")
 _OWN_COLUMNS = {"long": ("code", "numeric_value"), "start_stop": ("start", "stop")}
+_REPEATED_VISITS = 0.1  # the share of rows; more than slips of data entry would give
 
 
 def read_tabular(table: Table, trained: Reading | None) -> Extract:
@@ -36,7 +38,10 @@ def read_tabular(table: Table, trained: Reading | None) -> Extract:
         records, row = melt(table, kinds, subject, times.values)
         day_only = None if day_only is None else day_only[row]
     if trained is None and times.dated is not None:
-        _refuse_serial_dates(table, layout, times)
+        if layout != "start_stop":
+            refuse_serial_dates(table, table.require("time"), times)
+        if layout == "wide":
+            _refuse_unnamed_codes(table, kinds, subject, times.values)
         steps += _check_lost_times(table, records, len(ids), row)
     if layout == "subjects":
         _refuse_differing_rows(table, subject, list(kinds))
@@ -69,7 +74,11 @@ def _features(table: Table, layout: Format, subject: Ints) -> tuple[dict[str, Ki
         left_out |= unfit
     if unasked := [column for column, why in left_out.items() if why != AS_ASKED]:
         log.warning("%s: not used as features: %s.", table.name, ", ".join(unasked))
-    return kinds, [Step(rule=f"column `{column}` left out {why}") for column, why in left_out.items()]
+    steps = [Step(rule=f"column `{column}` left out {why}") for column, why in left_out.items()]
+    for column in numbers_among_levels(table, kinds):
+        steps.append(Step(rule=f"column `{column}` mixes numbers with text, and is read as categories"))
+        log.warning("%s: %s.", table.name, steps[-1])
+    return kinds, steps
 
 
 def dates_by_subject(table: Table, role: str, subject: Ints, subjects: int) -> Floats | None:
@@ -113,31 +122,34 @@ def _layout(table: Table, subject: Ints, trained: Reading | None) -> Format:
 def _record_times(table: Table, layout: Format) -> Times:
     if layout == "subjects" or not len(table):
         return Times(np.full(len(table), np.nan), None)
-    column = table.require("start" if layout == "start_stop" else "time")
-    times = read_times(table, column)
     if layout == "start_stop":
-        table.check(column, np.isnan(times.values), "the time is missing", "Fill it in, or remove the row.")
-    return times
+        return read_filled_times(table, table.require("start"))
+    return read_times(table, table.require("time"))
 
 
 def long_records(table: Table, subject: Ints, time: Floats) -> Records:
     column = table.require("code")
     code, codes = table.distinct(column)
     is_empty = np.array([not text for text in codes])
-    table.check(column, is_empty[code], "the code is missing", "Fill it in, or remove the row.")
+    table.check(column, is_empty[code], "the code is missing", FILL)
     values = table.find("numeric_value")
     value = read_numbers(table, values) if values else np.full(len(table), np.nan)
     return Records(subject, time, code, value, codes[:-1])
 
 
-def _refuse_serial_dates(table: Table, layout: Format, times: Times) -> None:
-    """A spreadsheet's day numbers for 1982 to 2064 are no one's time from an origin."""
-    if times.dated or table.settings.origin_codes or table.find("entry") or layout == "start_stop":
+def _refuse_unnamed_codes(table: Table, kinds: dict[str, Kind], subject: Ints, time: Floats) -> None:
+    """Read as wide, a long table with its own name for the codes would pool all its measurements."""
+    numbers = [name for name, kind in kinds.items() if kind == "number"]
+    if table.settings.format or len(numbers) != 1 or len(kinds) == 1:
         return
-    if np.nanmin(times.values) >= 30_000 and np.nanmax(times.values) <= 60_000:
-        fault = "the times look like a spreadsheet's serial numbers for dates"
-        remedy = "Write them as YYYY-MM-DD, or count them from each subject's origin."
-        table.refuse(table.require("time"), ~np.isnan(times.values), fault, remedy)
+    rows = table.frame[list(kinds)].set_index([subject, time]).reset_index(allow_duplicates=True)
+    visits = rows.drop_duplicates().iloc[:, :2].dropna()
+    if visits.duplicated().mean() > _REPEATED_VISITS or plain_name(numbers[0]) == plain_name("numeric_value"):
+        raise SurvflowError(
+            f"{table.name} has no column `code`, but `{numbers[0]}` seems to hold the values of different "
+            "measurements. Name both in `cohort.columns.code` and `cohort.columns.numeric_value`, or set "
+            "`cohort.format` to wide."
+        )
 
 
 def _check_lost_times(table: Table, records: Records, subjects: int, row: Ints | None) -> list[Step]:
@@ -155,7 +167,7 @@ def _check_lost_times(table: Table, records: Records, subjects: int, row: Ints |
     if row is not None:
         fault = "a visit with no time, whose values would count as known from the start"
         rows = np.isin(np.arange(len(table)), row[is_lost])
-        table.refuse(table.require("time"), rows, fault, "Fill it in, or remove the row.")
+        table.refuse(table.require("time"), rows, fault, FILL)
     remark = f"{is_lost.sum():,} records with no time count as static, though their codes mostly have one"
     log.warning("%s: %s. Remove any whose time was lost.", table.name, remark)
     return [Step(rule=remark)]

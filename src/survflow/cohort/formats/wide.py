@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -49,6 +50,17 @@ def choose_kinds(table: Table, columns: list[str], subject: Ints) -> tuple[dict[
             del kinds[column]
             left_out[column] = "because it is empty"
     return kinds, left_out
+
+
+def numbers_among_levels(table: Table, kinds: dict[str, Kind]) -> Iterator[str]:
+    """The columns that became levels unasked, though they may be measurements with a `<5` or a unit."""
+    asked = {table.named(name) for name in table.settings.categorical}
+    for column, kind in kinds.items():
+        if kind == "level" and column not in asked:
+            levels = read_levels(table, column)[1]
+            numbers = sum(bool(_ADORNED_NUMBER.fullmatch(level)) for level in levels)
+            if 2 * numbers >= len(levels) > 0 and parse_numbers(table, column)[1].any():
+                yield column
 
 
 def _is_numeric(table: Table, column: str) -> bool:
