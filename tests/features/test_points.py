@@ -53,3 +53,17 @@ def test_a_model_in_visits_answers_in_visits_alone():
     for refused in ({"horizons": [0.5]}, {"horizons": ["90d"]}, {"at": 1.5}):
         with pytest.raises(survflow.SurvflowError, match="counts time in visits"):
             model.predict(cohort.records, **refused)
+
+
+@pytest.mark.parametrize(("first_entry", "answers"), [(0.004, True), (1.0, False)])
+def test_time_0_is_answered_only_if_subjects_entered_soon_after(first_entry, answers):
+    rng = np.random.default_rng(0)
+    entry = first_entry + np.linspace(0, 2, 2000)
+    table = pd.DataFrame({"subject_id": range(2000), "entry": entry, "event": 1, "x": rng.normal(size=2000)})
+    table["duration"] = entry + rng.exponential(2, 2000)
+    model = survflow.fit(survflow.read_cohort(table), horizons=[2], trials=1)
+    if answers:
+        assert model.predict(table, at=0).risk.mean() == pytest.approx(1 - np.exp(-1), abs=0.05)
+    else:
+        with pytest.raises(survflow.SurvflowError, match="outside"):
+            model.predict(table, at=0)

@@ -12,7 +12,7 @@ from .histories import Histories, ranges
 
 
 @dataclass(frozen=True)
-class FollowUp:
+class Spells:
     """One row a subject or a point: at risk over (entry, time], ending in cause `event`, or 0 if censored."""
 
     entry: Floats
@@ -22,12 +22,12 @@ class FollowUp:
     def __len__(self) -> int:
         return len(self.time)
 
-    def take(self, rows: Ints) -> FollowUp:
-        return FollowUp(self.entry[rows], self.time[rows], self.event[rows])
+    def take(self, rows: Ints) -> Spells:
+        return Spells(self.entry[rows], self.time[rows], self.event[rows])
 
-    def since(self, start: Floats | float) -> FollowUp:
+    def since(self, start: Floats | float) -> Spells:
         """With the clock restarted."""
-        return FollowUp(np.maximum(self.entry - start, 0), self.time - start, self.event)
+        return Spells(np.maximum(self.entry - start, 0), self.time - start, self.event)
 
     def at_risk(self, time: Floats | float) -> Ints:
         return np.flatnonzero((self.entry <= time) & (time < self.time))
@@ -35,7 +35,7 @@ class FollowUp:
 
 def draw_points(
     histories: Histories,
-    subjects: FollowUp,
+    subjects: Spells,
     landmarks: Sequence[float],
     *,
     between: float,
@@ -71,7 +71,7 @@ def draw_points(
 
 
 def _lattice(
-    subjects: FollowUp, start: float, end: float, each: float, rng: np.random.Generator
+    subjects: Spells, start: float, end: float, each: float, rng: np.random.Generator
 ) -> tuple[Ints, Floats]:
     """Evenly spaced times at risk within a window, shifted at random for each subject."""
     first, last = np.maximum(subjects.entry, start), np.minimum(subjects.time, end)

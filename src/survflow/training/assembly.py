@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ..features.rounding import significant_floor
+from ..features.grid import first_supported
 from ..models.blend import Blend
 from ..models.card import Card, Trial
 from ..models.model import Model
@@ -40,7 +40,7 @@ def assemble(
     blend = Blend(problem.design, members, tuple(weights.values()), problem.anchored)
     risks = mix([candidates[number].risks for number in weights], np.array(blend.weights))
 
-    earliest = significant_floor(float(problem.follow_up.entry.min()))
+    earliest = first_supported(problem.follow_up, problem.marks[-1])
     leader = max(trials, key=lambda trial: trial.weight)
     coefficients = read_coefficients(problem, members[0], float(leader.parameters.get("penalty", 0)))
     card = Card(

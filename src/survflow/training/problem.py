@@ -15,7 +15,7 @@ from ..errors import SurvflowError
 from ..features.design import Design, Inputs, typical_span
 from ..features.grid import make_edges
 from ..features.histories import Histories, pack
-from ..features.points import FollowUp, draw_points
+from ..features.points import Spells, draw_points
 from ..features.rounding import significant, significant_floor
 from ..features.vocabulary import Vocabulary
 from .candidate import Diverged
@@ -33,7 +33,7 @@ VOCABULARY_SUBJECTS = 50_000
 class Problem:
     design: Design
     inputs: Inputs
-    follow_up: FollowUp  # by point, with time counted from it and causes numbered from 1 without gaps
+    follow_up: Spells  # by point, with time counted from it and causes numbered from 1 without gaps
     fold: Ints  # by point; a subject's points share one
     priority: Floats  # by point, at random; the landmarks come first
     allowed: Bools  # (folds, columns) what screening chose without that fold
@@ -111,7 +111,7 @@ def prepare(
     if (events := int(np.sum(subjects.event > 0))) < LEAST_EVENTS:
         raise SurvflowError(f"Too few events to train on: {events}, and at least {LEAST_EVENTS} are needed.")
     causes = np.unique(subjects.event[subjects.event > 0])
-    subjects = FollowUp(subjects.entry, subjects.time, np.searchsorted(np.r_[0, causes], subjects.event))
+    subjects = Spells(subjects.entry, subjects.time, np.searchsorted(np.r_[0, causes], subjects.event))
 
     fold = np.empty(len(ids), np.int64)
     fold[np.lexsort((rng.random(len(ids)), subjects.event))] = np.arange(len(ids)) % FOLDS
@@ -172,7 +172,7 @@ def prepare(
 
 def _points(
     histories: Histories,
-    subjects: FollowUp,
+    subjects: Spells,
     landmarks: tuple[float, ...],
     in_visits: bool,
     most: float,

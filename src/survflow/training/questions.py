@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..cohort.cohort import Cohort
 from ..errors import SurvflowError
-from ..features.points import FollowUp
+from ..features.points import Spells
 from ..features.rounding import significant, significant_floor
 from ..features.visit_clock import count_in_visits
 from ..models.asking import read_durations
@@ -18,12 +18,12 @@ from ..models.asking import read_durations
 Times = Sequence[float | str] | None
 
 
-def follow_up_of(outcomes: pd.DataFrame) -> FollowUp:
+def follow_up_of(outcomes: pd.DataFrame) -> Spells:
     entry = outcomes["entry"].to_numpy(float).clip(0) if "entry" in outcomes else np.zeros(len(outcomes))
-    return FollowUp(entry, outcomes["time"].to_numpy(float), outcomes["event"].to_numpy(np.int64))
+    return Spells(entry, outcomes["time"].to_numpy(float), outcomes["event"].to_numpy(np.int64))
 
 
-def followed_until(subjects: FollowUp) -> float:
+def followed_until(subjects: Spells) -> float:
     """The time up to which enough subjects are still followed to estimate a hazard."""
     times = np.sort(subjects.time)
     return float(times[-int(np.clip(len(times) // 50, 1, 10))])
@@ -61,7 +61,7 @@ def choose_questions(
     return marks, reach
 
 
-def _landmarks(cohort: Cohort, subjects: FollowUp, *, whole: bool) -> tuple[float, ...]:
+def _landmarks(cohort: Cohort, subjects: Spells, *, whole: bool) -> tuple[float, ...]:
     """The start, or a time when many have entered; and a later one where visits go on."""
     first = 0.0
     if np.mean(subjects.entry > 0) > 0.5:
@@ -76,7 +76,7 @@ def _landmarks(cohort: Cohort, subjects: FollowUp, *, whole: bool) -> tuple[floa
     return (float(first), float(later)) if later > first and len(subjects.at_risk(later)) else (float(first),)
 
 
-def _horizons(subjects: FollowUp, landmark: float, longest: float) -> tuple[float, ...]:
+def _horizons(subjects: Spells, landmark: float, longest: float) -> tuple[float, ...]:
     """Round times by which about a third and two thirds of the events have happened."""
     ahead = subjects.take(subjects.at_risk(landmark)).since(landmark)
     events = ahead.time[ahead.event > 0]

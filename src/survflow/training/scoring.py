@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..features.grid import make_edges
-from ..features.points import FollowUp
+from ..features.points import Spells
 from ..models.hazards import incidence
 
 BINS = 6
@@ -24,7 +24,7 @@ class Scorer:
     point: Ints  # by row
     start: Floats  # from the point to the landmark
     landmark: Floats
-    follow_up: FollowUp  # from the landmark
+    follow_up: Spells  # from the landmark
     times: Floats  # the grid, without 0
     causes: int
 
@@ -33,7 +33,7 @@ class Scorer:
         cls,
         landmarks: Sequence[float],
         horizons: Sequence[float],
-        subjects: FollowUp,
+        subjects: Spells,
         subject: Ints,
         time: Floats,
         anchored: bool,

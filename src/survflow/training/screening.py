@@ -9,17 +9,18 @@ import numpy as np
 from ..arrays import Bools, Floats, Ints
 from ..features.design import Design, Inputs, Pools, informative
 from ..features.histories import Histories
-from ..features.points import FollowUp
+from ..features.points import Spells
 from .association import Association
 
 FREE_COLUMNS, FREE_CODES = 1000, 100  # a design this small needs no screening
 COMMON_CODES = 16  # of a larger one, these are kept untested
-MOST_CODES = 200  # screened in, for each fold
-RICH_CODES = 24  # of those, the strongest keep all their summaries, and the rest their latest state
-FALSE_DISCOVERIES = 0.15
+MOST_CODES = 250  # screened in, for each fold
+RICH_CODES = 24  # of those, the strongest keep all their summaries, and the rest the lean ones
+FALSE_DISCOVERIES = 0.3
 MOST_POINTS = 60_000
 PRESENCE = ("seen", "current")
 TESTED = (*PRESENCE, "count_medium", "last", "slope")
+LEAN = (*PRESENCE, "count_long", "last")
 
 
 class Pool(NamedTuple):
@@ -33,7 +34,7 @@ def choose_columns(
     histories: Histories,
     subject: Ints,
     time: Floats,
-    follow_up: FollowUp,
+    follow_up: Spells,
     fold: Ints,
     horizon: float,
     *,
@@ -69,8 +70,8 @@ def choose_columns(
 
 
 def _allowed(design: Design, rank: Floats) -> Bools:
-    is_state = np.array([statistic in (*PRESENCE, "last") for _, statistic in design.columns], bool)
-    return rank[:, design.codes] <= np.where(is_state, MOST_CODES, RICH_CODES)
+    is_lean = np.array([statistic in LEAN for _, statistic in design.columns], bool)
+    return rank[:, design.codes] <= np.where(is_lean, MOST_CODES, RICH_CODES)
 
 
 def _independent(table: Floats, design: Design) -> Ints:
@@ -89,7 +90,7 @@ def _screen(
     design: Design,
     tested: Design,
     at: tuple[Histories, Ints, Floats],
-    follow_up: FollowUp,
+    follow_up: Spells,
     fold: Ints,
     horizon: float,
 ) -> tuple[Floats, list[Pool]]:
