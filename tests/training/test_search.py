@@ -75,3 +75,18 @@ def test_poor_trials_are_pruned(cohort):
 def test_bad_options_are_refused_by_name(cohort, options, message):
     with pytest.raises(survflow.SurvflowError, match=message):
         survflow.fit(cohort, **options)
+
+
+def test_a_cohort_too_large_for_its_budget_is_sampled_and_says_so(cohort, monkeypatch):
+    monkeypatch.setattr("survflow.training.search.RECORDS_A_SECOND", len(cohort.records) / 40)
+    card = survflow.fit(cohort, budget=10, trials=1).card
+    assert card.subjects == 125
+    assert "sampled" in {finding.name for finding in card.findings}
+
+
+def test_auto_counts_in_visits_too(cohort):
+    model = survflow.fit(cohort, clock="visits", landmarks=[3], trials=3)
+    outcomes = model.on_clock(cohort).outcomes.query("time > 3")
+    observed = ((outcomes.time == 4) & (outcomes.event > 0)).mean()
+    risks = model.predict(cohort, at=3)
+    assert risks.risk[risks.subject_id.isin(outcomes.subject_id)].mean() == pytest.approx(observed, abs=0.05)

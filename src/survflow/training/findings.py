@@ -75,6 +75,15 @@ def troubleshoot(
         )
 
 
+def note_sampling(share: float) -> Iterator[Finding]:
+    if share < 1:
+        yield Finding(
+            name="sampled",
+            message=f"The budget allowed training on only {share:.0%} of the subjects, drawn at random.",
+            remedy="Raise `budget`, or leave it out.",
+        )
+
+
 def _concordances(problem: Problem, blend: Blend, risks: Floats) -> tuple[float, float]:
     """For any event by the last horizon, at the landmark with most subjects."""
     scorer = problem.scorer

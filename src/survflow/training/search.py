@@ -24,6 +24,7 @@ from ..models.model import Model
 from .assembly import assemble
 from .auto import AutoPlan
 from .candidate import Diverged, Monitor, OutOfTime
+from .findings import note_sampling
 from .networks import choose_device
 from .plan import NamedPlan, Plan
 from .problem import Problem, prepare
@@ -57,13 +58,16 @@ class Search:
         self.device = choose_device(settings.device)
         self.landmarks, self.horizons = choose_questions(cohort, landmarks, horizons, settings.clock)
 
+    @property
+    def affordable_share(self) -> float:
+        """Of the subjects: all, unless merely encoding them would use up the budget."""
+        budget = self.settings.budget or math.inf
+        return min(RECORDS_A_SECOND * (budget + 10) / (len(self.cohort.records) + 1), 1.0)
+
     @cached_property
     def problem(self) -> Problem:
         cohort, settings = self.cohort, self.settings
-        if (
-            settings.budget
-            and (share := RECORDS_A_SECOND * (settings.budget + 10) / (len(cohort.records) + 1)) < 1
-        ):
+        if (share := self.affordable_share) < 1:
             ids = cohort.outcomes["subject_id"].sort_values().sample(frac=share, random_state=settings.seed)
             cohort = cohort.subset(ids)
         in_visits = settings.clock == "visits"
@@ -137,10 +141,8 @@ class Search:
         trial = study.ask()
         index = sum(not _is_lost(earlier) for earlier in study.get_trials(False)[: trial.number])
         seed = int(np.random.SeedSequence([self.settings.seed, index]).generate_state(1)[0] >> 2)
-        sampler, opening = (
-            optuna.samplers.TPESampler(seed=seed, n_startup_trials=4, multivariate=False),
-            self.plan.opening(index),
-        )
+        opening = self.plan.opening(index)
+        sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=4, multivariate=False)
         study.sampler = optuna.samplers.PartialFixedSampler(dict(opening), sampler)
         study.pruner = optuna.pruners.MedianPruner(n_startup_trials=3, n_warmup_steps=4)
         parameters = self.plan.suggest(trial)
@@ -185,7 +187,8 @@ class Search:
             )
         with _machine(self.threads):
             model = assemble(self.problem, trials, candidates, blends=self.plan.blends)
-        return model.with_card(fingerprint=self.fingerprint)
+        findings = (*model.card.findings, *note_sampling(self.affordable_share))
+        return model.with_card(fingerprint=self.fingerprint, findings=findings)
 
 
 def _is_lost(trial: FrozenTrial) -> bool:
