@@ -4,8 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from survflow.cohort.cells import read_numbers
+from survflow.cohort.files import open_table
+from survflow.cohort.ids import read_ids
 from survflow.cohort.read import read_cohort
-from survflow.cohort.tables import read_table, write_table
+from survflow.cohort.settings import DataSettings
+from survflow.cohort.tables import write_table
 
 CLEAN = pd.DataFrame(
     {
@@ -167,7 +171,11 @@ def test_a_written_table_reads_back(tmp_path, name, ids):
         {"subject_id": ids, "cause": 1, "risk": [0.1, 1 / 3, np.nan, -1e-9], "metric": "auc"}
     )
     write_table(table, tmp_path / name)
-    pd.testing.assert_frame_equal(read_table(tmp_path / name), table, check_exact=True)
+    written = open_table(tmp_path / name, DataSettings())
+    subject, distinct = read_ids(written, "subject_id")
+    assert written.columns == list(table)
+    assert distinct[subject].tolist() == ids
+    np.testing.assert_array_equal(read_numbers(written, "risk"), table.risk)
     assert [path.name for path in tmp_path.iterdir()] == [name]
 
 

@@ -286,7 +286,9 @@ def test_outcome_dates_saved_as_serial_numbers_are_not_durations(refusal):
 )
 def test_numbers_never_become_categories_unannounced(cells, caplog):
     data = pd.DataFrame({"id": [1, 2, 3], "duration": 1, "event": 1, "crp": cells, "sex": ["f", "m", "f"]})
-    (step,) = read_cohort(data.assign(grade=pd.Categorical(["1", "2", "3"]))).flow
+    (step,) = read_cohort(
+        data.assign(grade=pd.Categorical(["1", "2", "3"]), size=["<=20", "20-50", ">50"])
+    ).flow
     assert "`crp` mixes numbers with text" in step.rule
     assert step.rule in caplog.text
     assert not read_cohort(data, categorical="crp").flow

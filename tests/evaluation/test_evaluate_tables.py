@@ -179,6 +179,21 @@ def test_subjects_with_no_risk_are_counted():
         evaluate(risks, outcomes, horizons=[2])
 
 
+def test_those_who_are_never_at_risk_are_not_missed(caplog):
+    risks, outcomes = tables(landmarks=[1])
+    evaluate(risks[risks.merge(outcomes).eval("time > 1")], outcomes)
+    assert not caplog.text
+
+
+def test_a_study_that_closes_for_everyone_at_once_is_scored_up_to_then():
+    risks, outcomes = tables(landmarks=[0])
+    ended = (outcomes.time < 1.5) & (outcomes.event > 0)
+    closed = outcomes.assign(time=outcomes.time.where(ended, 1.5), event=ended, age=np.arange(300) % 50)
+    found = evaluate(risks, data=closed)
+    assert_same_scores(found, evaluate(risks, closed))
+    assert found.metrics.query("horizon == 0.5").value.notna().all()
+
+
 def test_subjects_with_no_outcome_are_counted(caplog):
     risks, outcomes = tables()
     found = evaluate(risks, outcomes.head(100))

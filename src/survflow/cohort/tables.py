@@ -1,4 +1,4 @@
-"""Plain tables in and out, for risks, scores and other results."""
+"""Write risks, scores and other results."""
 
 from __future__ import annotations
 
@@ -7,35 +7,12 @@ import re
 import uuid
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from ..errors import SurvflowError
-from .cells import parse_numbers
-from .files import SYSTEM_FAULTS, Source, open_table
-from .ids import read_ids
-from .settings import DataSettings
+from .files import SYSTEM_FAULTS
 
 _FORMULA = re.compile(r"(?![-+]?\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")
-
-
-def read_table(path: Source) -> pd.DataFrame:
-    """CSV, Parquet or a spreadsheet, with numbers as numbers and ids as they were written."""
-    table = open_table(path, DataSettings())
-    if not table.from_text:
-        return table.frame.reset_index(drop=True)
-    columns: dict[str, object] = {}
-    for name in table.columns:
-        if name == table.find("subject_id"):
-            subject, ids = read_ids(table, name)
-            columns["subject_id"] = ids.take(subject)
-            continue
-        numbers, unread = parse_numbers(table, name)
-        is_whole = bool(np.all(np.abs(numbers) < 2**53)) and not table[name].str.contains(r"[.,eE]").any()
-        columns[name] = (
-            table[name].array if unread.any() else numbers.astype(np.int64) if is_whole else numbers
-        )
-    return pd.DataFrame(columns)
 
 
 def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:

@@ -19,10 +19,11 @@ from .future_leakage import audit_future_leakage
 from .importance import COLUMNS, importance
 from .label_leakage import audit_label_leakage
 from .length_bias import audit_length_bias
-from .results import Evaluation, Stored, summarise
+from .results import Evaluation, summarise
 from .risk_sets import RiskSet
 from .scores import MAIN_METRICS, score, tabulate
 from .settings import EvaluationSettings
+from .stored import Stored
 from .subgroup_audit import audit_subgroups
 from .subgroups import check_subgroups
 from .verdict import verdict

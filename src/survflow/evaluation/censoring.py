@@ -48,7 +48,10 @@ def weigh_by_history(cohort: Cohort, risk_sets: Sequence[RiskSet], horizon: floa
     subject = np.concatenate([risk_set.rows for risk_set in risk_sets])
     place = shuffled_places(cohort.outcomes["subject_id"])[subject]
     fold, learning = place % FOLDS, place < MOST_SUBJECTS
-    if len(np.unique(subject[learning & censored.any(axis=1)])) < FEWEST_CENSORED:
+    # Where a study closes for everyone at once, no censoring is expected, and there is none to explain.
+    telling = learning & (censored * expected).any(axis=1)
+    is_exposed = learning & expected.any(axis=1)
+    if len(np.unique(subject[telling])) < FEWEST_CENSORED or len(np.unique(fold[is_exposed])) < FOLDS:
         return list(risk_sets)
 
     sample = sample_cohort(cohort, MOST_SUBJECTS)

@@ -8,12 +8,24 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Floats
+from ..cohort.cohort import Cohort
 from ..errors import SurvflowError
+from .disclosure import masked
 from .forecasts import Forecast
 from .risk_sets import RiskSet, entries
 from .risk_table import AT_LANDMARKS
 
 BEYOND_CHANCE = 0.01
+
+
+def with_risks(cohort: Cohort, risks: pd.DataFrame, notes: list[str]) -> Cohort:
+    """The subjects who are in the table. Those at risk at none of its landmarks are not missed."""
+    outcomes, landmarks = cohort.outcomes, np.unique(risks["landmark"])
+    has_risk = outcomes["subject_id"].isin(risks["subject_id"])
+    is_at_risk = np.searchsorted(landmarks, entries(outcomes)) < np.searchsorted(landmarks, outcomes["time"])
+    if missed := int((is_at_risk & ~has_risk).sum()):
+        notes.append(f"{masked(missed)} subjects have an outcome but no risk, and are not scored.")
+    return cohort if has_risk.all() else cohort.subset(outcomes["subject_id"][has_risk])
 
 
 def check_shared(risks: pd.DataFrame, outcomes: pd.DataFrame) -> None:
@@ -22,7 +34,7 @@ def check_shared(risks: pd.DataFrame, outcomes: pd.DataFrame) -> None:
     A subject's own last visit is the usual case: with no signal at all, it can give a C of 0.72.
     """
     points = risks[["subject_id", "landmark"]].drop_duplicates().merge(outcomes, on="subject_id")
-    is_scored = (entries(points) <= points["landmark"]) & (points["landmark"] < points["time"])
+    is_scored = points["landmark"].between(entries(points), points["time"], inclusive="left")
     scored = is_scored.groupby(points["landmark"]).sum()
     entered, left = (
         np.searchsorted(np.sort(times), scored.index, side="right")

@@ -16,10 +16,10 @@ from ..cohort.read import read_cohort
 from ..cohort.settings import DataSettings
 from ..errors import SurvflowError
 from ..models.asking import read_durations
-from .coverage import check_shared, covered, table_forecast
+from .coverage import check_shared, covered, table_forecast, with_risks
 from .disclosure import masked
 from .forecasts import Forecast, forecast, model_grids
-from .matching import matched, outcomes_alone, with_risks
+from .matching import matched, outcomes_alone
 from .risk_sets import RiskSet
 from .risk_table import read_risks
 from .settings import EvaluationSettings

@@ -84,15 +84,3 @@ def matched(risks: pd.DataFrame, cohort: Cohort, notes: list[str]) -> pd.DataFra
         )
     origins = from_dates(pd.DatetimeIndex(cohort.origins.reindex(risks["subject_id"])))
     return risks.assign(landmark=(risks["date"] - origins) / DAY)
-
-
-def with_risks(cohort: Cohort, risks: pd.DataFrame, notes: list[str]) -> Cohort:
-    """The subjects who are in a matched table."""
-    ids = cohort.outcomes["subject_id"]
-    has_risk = ids.isin(risks["subject_id"])
-    if has_risk.all():
-        return cohort
-    notes.append(
-        f"{masked(int((~has_risk).sum()))} subjects have an outcome but no risk, and are not scored."
-    )
-    return cohort.subset(ids[has_risk])

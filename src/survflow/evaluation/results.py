@@ -1,56 +1,22 @@
-"""What scoring a set of risks gives, and how it is kept on disk."""
+"""What scoring a set of risks gives."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from pathlib import Path
-from typing import Literal, Self, get_type_hints
+from dataclasses import dataclass
+from typing import Literal
 
 import pandas as pd
-from pydantic import TypeAdapter
 
 from ..cohort.cohort import Cohort
-from . import curves
+from . import chart_tables
 from .disclosure import masked
 from .forecasts import Forecast
 from .risk_sets import RiskSet
 from .scores import ESTIMATORS, QUESTION, Question, score, tabulate
 from .settings import EvaluationSettings
+from .stored import Stored
 from .subgroups import score_subgroups
-
-
-@dataclass(frozen=True)
-class Stored:
-    """A result that is saved as one file for each field: Parquet for tables, JSON for the rest."""
-
-    def save(self, folder: str | Path) -> None:
-        folder = Path(folder)
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, kind in self._fields().items():
-            value = getattr(self, name)
-            if isinstance(value, Stored):
-                value.save(folder / name)
-            elif isinstance(value, pd.DataFrame):
-                value.to_parquet(folder / f"{name}.parquet")
-            else:
-                (folder / f"{name}.json").write_bytes(TypeAdapter(kind).dump_json(value))
-
-    @classmethod
-    def load(cls, folder: str | Path) -> Self:
-        def read(path: Path, kind: type) -> object:
-            if kind is pd.DataFrame:
-                return pd.read_parquet(path.with_suffix(".parquet"))
-            if kind in Stored.__subclasses__():
-                return kind.load(path)
-            return TypeAdapter(kind).validate_json(path.with_suffix(".json").read_bytes())
-
-        return cls(**{name: read(Path(folder) / name, kind) for name, kind in cls._fields().items()})
-
-    @classmethod
-    def _fields(cls) -> dict[str, type]:
-        hints = get_type_hints(cls)
-        return {field.name: hints[field.name] for field in fields(cls)}
 
 
 @dataclass(frozen=True)
@@ -86,13 +52,13 @@ def summarise(
 ) -> Evaluation:
     """Score the forecasts in every way."""
     by_history = any(risk_set.follow_up.depends_on_history for risk_set in risk_sets)
-    cells = curves.cell_counts(risk_sets, forecasts)
+    cells = chart_tables.cell_counts(risk_sets, forecasts)
     return Evaluation(
         metrics=tabulate(score(risk_sets, forecasts, ESTIMATORS, settings.threshold)),
         cells=cells,
-        calibration=curves.calibration_curves(risk_sets, forecasts),
-        decisions=curves.decision_curves(risk_sets, forecasts),
-        risk_groups=curves.risk_group_curves(risk_sets, forecasts),
+        calibration=chart_tables.calibration_curves(risk_sets, forecasts),
+        decisions=chart_tables.decision_curves(risk_sets, forecasts),
+        risk_groups=chart_tables.risk_group_curves(risk_sets, forecasts),
         subgroups=score_subgroups(cohort.records, risk_sets, forecasts, settings.subgroups),
         weights="history" if by_history else "kaplan_meier",
         threshold=settings.threshold,

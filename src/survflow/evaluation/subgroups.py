@@ -9,7 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ..cohort.cohort import LEVEL_MARK, Cohort
+from ..cohort.codes import LEVEL_MARK
+from ..cohort.cohort import Cohort
 from ..errors import SurvflowError
 from .disclosure import SMALLEST_COUNT
 from .forecasts import Forecast

@@ -20,6 +20,7 @@ from ..times import looks_dated
 AS_ASKED = "as asked"
 
 _ADORNED_NUMBER = re.compile(r"[\s<>=≤≥~$€£(]*[-+]?\d[\d.,]*\s*[^\d\s]{0,8}\s*")  # as in <5, 45% and 70 kg
+_BAND = re.compile(r"\d\s*(-|to)\s*\d")  # as in 20-50
 _MANY_LEVELS = 10
 _IDENTIFYING_SHARE = 0.9  # of a column's levels that belong to one subject alone
 
@@ -59,7 +60,8 @@ def numbers_among_levels(table: Table, kinds: dict[str, Kind]) -> Iterator[str]:
         if kind == "level" and column not in asked:
             levels = read_levels(table, column)[1]
             numbers = sum(bool(_ADORNED_NUMBER.fullmatch(level)) for level in levels)
-            if 2 * numbers >= len(levels) > 0 and parse_numbers(table, column)[1].any():
+            is_banded = any(map(_BAND.search, levels))
+            if 2 * numbers >= len(levels) > 0 and not is_banded and parse_numbers(table, column)[1].any():
                 yield column
 
 
