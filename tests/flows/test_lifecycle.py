@@ -78,10 +78,10 @@ def test_only_a_better_model_of_the_same_question_replaces_the_champion(train, c
 
 def test_subjects_who_move_to_the_test_site_are_not_judged_on(command, simulation, export, quick, machine):
     ids = simulation.outcomes.subject_id
-    split = ["--set=split.by=site", "--set=split.test_sites=[2]"]
+    split = ["--set=split.by=site", "--set=split.test_sites=[far]"]
     for far in (300, 400):
         data = export(machine.folder)
-        sites = pd.DataFrame({"subject_id": ids, "code": "site", "numeric_value": np.where(ids < far, 2, 1)})
+        sites = pd.DataFrame({"subject_id": ids, "code": np.where(ids < far, "site=far", "site=near")})
         pd.concat([simulation.records, sites]).to_parquet(machine.folder / "records.parquet")
         command("run", *data, "--name=m", *quick, *split)
     second = next(decision for decision in Registry("m").decisions() if decision.version == 2)

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import survflow
+from survflow.cohort.splits import SplitRule
 from survflow.models.bundle import FORMAT
 
 STORED = Path(__file__).with_name("bundles")
@@ -48,6 +49,8 @@ def test_data_in_another_coding_is_refused(bundle):
     with pytest.raises(survflow.SurvflowError, match="knows none of the codes"):
         model.predict(records.assign(code="ICD//" + records.code), at=1)
     respelt = pd.DataFrame({"subject_id": range(100, 130), "code": "sex=F"})
+    respelt_too = pd.concat([records, respelt])
     with pytest.raises(survflow.SurvflowError, match="'sex' has 30 values that the model never saw"):
-        model.predict(pd.concat([records, respelt]), at=1)
+        model.predict(respelt_too, at=1)
+    assert len(model.with_card(split=SplitRule(by="site", test_sites=["B"])).predict(respelt_too, at=1))
     assert len(model.predict(pd.concat([records, respelt.assign(time=5.0)]), at=1))

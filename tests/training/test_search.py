@@ -86,7 +86,7 @@ def test_a_cohort_too_large_for_its_budget_is_sampled_and_says_so(cohort, monkey
 
 def test_auto_counts_in_visits_too(cohort):
     model = survflow.fit(cohort, clock="visits", landmarks=[3], trials=3)
-    outcomes = model.on_clock(cohort).outcomes.query("time > 3")
+    outcomes = model.on_clock(cohort).outcomes.query("entry <= 3 < time")
     observed = ((outcomes.time == 4) & (outcomes.event > 0)).mean()
     risks = model.predict(cohort, at=3)
     assert risks.risk[risks.subject_id.isin(outcomes.subject_id)].mean() == pytest.approx(observed, abs=0.05)

@@ -5,6 +5,7 @@ import logging
 import pandas as pd
 
 from ..cohort.cohort import LEVEL_MARK
+from ..cohort.splits import SplitRule
 from ..errors import SurvflowError
 from ..features.vocabulary import Vocabulary
 
@@ -13,7 +14,11 @@ ENOUGH_RECORDS = 20  # fewer unknown ones may just be rare
 log = logging.getLogger("survflow.model")
 
 
-def check_coding(vocabulary: Vocabulary, records: pd.DataFrame, points: pd.DataFrame) -> None:
+def check_coding(
+    vocabulary: Vocabulary, records: pd.DataFrame, points: pd.DataFrame, split: SplitRule | None
+) -> None:
+    """A model tested on another site or era meets new levels by design, so for it they are no refusal."""
+    expects_new = split is not None and split.by in ("site", "calendar")
     names = pd.Categorical(records["code"]).categories.tolist()
     unknown = {name for name in names if name not in vocabulary}
     columns = [
@@ -33,7 +38,7 @@ def check_coding(vocabulary: Vocabulary, records: pd.DataFrame, points: pd.DataF
     for column in columns:
         own = counts.index.str.startswith(column + LEVEL_MARK)
         message = f"Column {column!r} has {strange[own].sum():,} values that the model never saw"
-        if strange[own].sum() >= max(counts[own].sum() / 4, ENOUGH_RECORDS):
-            raise SurvflowError(f"{message}. Spell its levels as in training; see `model.codes`.")
+        if not expects_new and strange[own].sum() >= max(counts[own].sum() / 4, ENOUGH_RECORDS):
+            raise SurvflowError(f"{message}. Spell them as in `model.codes`, or leave them empty.")
         if strange[own].any():
             log.warning("%s; they count as missing.", message)

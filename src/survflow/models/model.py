@@ -139,7 +139,7 @@ class Model:
     def _ask(self, data: Source | Cohort, at: At) -> tuple[pd.DataFrame, pd.DataFrame, float]:
         """The records, the points, and the longest horizon that those can be asked."""
         records, points = read_points(self.card, data, at)
-        check_coding(self.blend.design.vocabulary, records, points)
+        check_coding(self.blend.design.vocabulary, records, points, self.card.split)
         return (
             records,
             points,
