@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from survflow.cohort.cohort import Cohort
@@ -297,3 +298,34 @@ def test_numbers_never_become_categories_unannounced(cells, caplog):
 def test_a_cohort_left_with_no_records_says_so(caplog):
     read_cohort(pd.DataFrame({"id": [1, 2], "time": 0, "event": ["I10", "E11"]}), OUTCOMES)
     assert "no records" in caplog.text
+
+
+@pytest.mark.parametrize("column", ["subject_id", "time", "code", "numeric_value"])
+def test_a_list_in_a_cell_is_refused(refusal, column, tmp_path):
+    data = pd.DataFrame({"subject_id": [1, 2], "time": 0, "code": "a", "numeric_value": 1})
+    data[column] = [[1, 2], [3]]
+    data.to_parquet(tmp_path / "data.parquet")
+    for source in (
+        data,
+        tmp_path / "data.parquet",
+        data.astype({column: pd.ArrowDtype(pa.list_(pa.int64()))}),
+    ):
+        assert f"`{column}`, row 1: the cell holds a list" in refusal(read_cohort, source, OUTCOMES)
+
+
+def test_a_stand_in_for_an_unknown_date_is_no_origin_and_no_end(refusal):
+    data = pd.DataFrame({"id": [1, 1, 2], "time": ["1900-01-01", "2020-01-01", "2020-01-01"], "code": "a"})
+    outcomes = OUTCOMES.assign(time="2021-01-01")
+    assert "`time`, row 1: a date that databases" in refusal(read_cohort, data, outcomes)
+    born = data.assign(code=["MEDS_BIRTH", "a", "a"])
+    assert read_cohort(born, outcomes).outcomes.time.tolist() == [366, 366]
+    alive = outcomes.assign(time=["2021-01-01", "9999-12-31"])
+    assert "outcomes table, column `time`, row 2" in refusal(read_cohort, born, alive)
+
+
+def test_subcodes_that_a_declared_code_misses_are_warned_of(caplog):
+    data = pd.DataFrame({"id": [1, 1, 2, 2], "time": [0, 1, 0, 1], "code": ["a", "I21", "a", "I21.0"]})
+    assert read_cohort(data, outcome_codes="I21*", export_date=2).outcomes.event.all()
+    assert not caplog.text
+    read_cohort(data, outcome_codes="I21", export_date=2)
+    assert "subcodes" in caplog.text

@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..arrays import Ints
 from ..errors import SurvflowError
-from .table import FILL, Table, as_text, factorize
+from .table import FILL, Table, as_text
 
 _INTEGER = re.compile(r"(0|-?[1-9]\d{0,18})(\.0+)?")
 _PADDED = re.compile(r"0*(\d+)(\.0+)?")
@@ -22,7 +22,7 @@ _ABSENT = frozenset({"", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null"})
 
 def read_ids(table: Table, column: str) -> tuple[Ints, pd.Index[Any]]:
     """Each row's position among the distinct ids, and those ids in order."""
-    positions, distinct = factorize(table[column])
+    positions, distinct = table.factorize(column)
     values = np.asarray(distinct)
     table.check(column, positions < 0, "the id is missing", FILL)
     if values.dtype.kind == "f":

@@ -33,3 +33,9 @@ def check_names(settings: DataSettings, extract: Extract, outcomes: Table | None
     # A small export may rightly lack some codes of a list, or a rare competing event.
     if unused := [name for name in (*settings.origin_codes, *settings.ending_codes) if not is_recorded(name)]:
         log.warning("No record has these declared codes: %s.", ", ".join(unused))
+    codes, declared = extract.records.codes, settings.declared_codes
+    if (matching(codes, [f"{name}.*" for name in declared]) & ~matching(codes, declared)).any():
+        log.warning(
+            "A declared code has subcodes in the data that it does not match, as I21 does not match I21.0. "
+            "End it with `*` to include them."
+        )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any, NoReturn
@@ -42,8 +43,7 @@ def as_text(value: object) -> str:
     return str(value)
 
 
-def factorize(cells: pd.Series[Any]) -> tuple[Ints, Any]:
-    """Each cell's position among the distinct values (-1 for an empty one), and those values."""
+def _factorize(cells: pd.Series[Any]) -> tuple[Ints, Any]:
     array: Any = cells.array
     if isinstance(array, pd.Categorical):  # its own codes spare the hashing
         is_used = np.zeros(len(array.categories) + 1, bool)
@@ -128,9 +128,16 @@ class Table:
             raise SurvflowError(f"{self.name} has no column `{'` or `'.join(roles)}`. {remedy}")
         return column
 
+    def factorize(self, column: str) -> tuple[Ints, Any]:
+        """Each row's position among the column's distinct values (-1 if it is empty), and those values."""
+        with suppress(TypeError, NotImplementedError):  # lists cannot be hashed
+            return _factorize(self[column])
+        is_list = self[column].map(pd.api.types.is_list_like).to_numpy(bool)
+        self.refuse(column, is_list, "the cell holds a list", "Give each item a row of its own.")
+
     def distinct(self, column: str) -> tuple[Ints, list[str]]:
         """Each row's position among the column's distinct texts, the last of which is the empty one."""
-        positions, values = factorize(self[column])
+        positions, values = self.factorize(column)
         return positions, [*map(as_text, values.tolist()), ""]
 
     def check(self, column: str, bad: Bools, fault: str, remedy: str) -> None:

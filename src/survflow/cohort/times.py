@@ -20,6 +20,9 @@ DAY = 86_400e6
 REST_OF_DAY = DAY - 1e6  # from midnight to 23:59:59
 YEAR = 365.25 * DAY
 
+_STAND_INS = np.array(
+    ["0001-01-01", "1753-01-01", "1899-12-30", "1900-01-01", "9999-01-01", "9999-12-31"], "datetime64[us]"
+)
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4})(?!\d)(.*)")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/. ]+(\d\d?)[-/. ]+(\d\d?)(?!\d)(.*)")
@@ -62,7 +65,16 @@ def read_times(table: Table, column: str) -> Times:
 def read_filled_times(table: Table, column: str) -> Times:
     times = read_times(table, column)
     table.check(column, np.isnan(times.values), "the time is missing", FILL)
+    if times.dated:
+        refuse_stand_in_dates(table, column, times.values)
     return times
+
+
+def refuse_stand_in_dates(table: Table, column: str, dates: Floats) -> None:
+    """As a first record or an end of follow-up, one of these would add centuries to a subject's time."""
+    fault = "a date that databases and spreadsheets write for an unknown one"
+    is_stand_in = np.isin(midnight(dates), _STAND_INS.astype(float))
+    table.check(column, is_stand_in, fault, "Give the real date, or remove the row.")
 
 
 def refuse_serial_dates(table: Table, column: str, times: Times) -> None:
@@ -89,9 +101,8 @@ def looks_dated(table: Table, column: str) -> bool:
     if cells.dtype.kind != "O":
         return cells.dtype.kind == "M"
     empty = blanks(table, among_numbers=True)
-    texts = [
-        text for cell in cells.dropna().unique()[:20] if (text := str(cell).strip()).casefold() not in empty
-    ]
+    first = table.factorize(column)[1][:20]
+    texts = [text for cell in first if (text := str(cell).strip()).casefold() not in empty]
     forms = (_YEAR_FIRST, _YEAR_LAST, _NAMED_MONTH, _SHORT_YEAR)
     return 2 * sum(any(form.fullmatch(text) for form in forms) for text in texts) > len(texts)
 

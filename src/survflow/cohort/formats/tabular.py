@@ -7,13 +7,21 @@ import numpy as np
 from ...arrays import Floats, Ints
 from ...errors import SurvflowError
 from ..cells import read_numbers
+from ..codes import BIRTH, matching
 from ..flow import Step, log
 from ..ids import read_ids
 from ..reading import Kind, Reading
 from ..records import Records
 from ..settings import Format
 from ..table import FILL, Table, plain_name
-from ..times import Times, read_dates, read_filled_times, read_times, refuse_serial_dates
+from ..times import (
+    Times,
+    read_dates,
+    read_filled_times,
+    read_times,
+    refuse_serial_dates,
+    refuse_stand_in_dates,
+)
 from .extract import Extract
 from .wide import AS_ASKED, choose_kinds, melt, numbers_among_levels
 
@@ -38,8 +46,7 @@ def read_tabular(table: Table, trained: Reading | None) -> Extract:
         records, row = melt(table, kinds, subject, times.values)
         day_only = None if day_only is None else day_only[row]
     if trained is None and times.dated is not None:
-        if layout != "start_stop":
-            refuse_serial_dates(table, table.require("time"), times)
+        _refuse_false_times(table, layout, times, records)
         if layout == "wide":
             _refuse_unnamed_codes(table, kinds, subject, times.values)
         steps += _check_lost_times(table, records, len(ids), row)
@@ -135,6 +142,17 @@ def long_records(table: Table, subject: Ints, time: Floats) -> Records:
     values = table.find("numeric_value")
     value = read_numbers(table, values) if values else np.full(len(table), np.nan)
     return Records(subject, time, code, value, codes[:-1])
+
+
+def _refuse_false_times(table: Table, layout: Format, times: Times, records: Records) -> None:
+    if layout == "start_stop":
+        return
+    column = table.require("time")
+    refuse_serial_dates(table, column, times)
+    if times.dated:
+        births = (BIRTH, *table.settings.birth_codes)  # someone may really have been born in 1900
+        is_birth = matching(records.codes, births)[records.code] if layout == "long" else False
+        refuse_stand_in_dates(table, column, np.where(is_birth, np.nan, times.values))
 
 
 def _refuse_unnamed_codes(table: Table, kinds: dict[str, Kind], subject: Ints, time: Floats) -> None:
