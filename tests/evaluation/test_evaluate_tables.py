@@ -8,7 +8,7 @@ from sksurv.util import Surv
 
 from survflow.cohort.settings import DataSettings
 from survflow.errors import SurvflowError
-from survflow.evaluation.compare import paired_difference, side_by_side
+from survflow.evaluation.compare import paired_difference
 from survflow.evaluation.evaluate import Evaluation, evaluate
 
 KEY = ["landmark", "horizon", "cause", "metric"]
@@ -255,7 +255,6 @@ def test_a_paired_difference_sees_what_separate_intervals_cannot():
     assert found.overall.high["brier"] < 0
     assert found.overall.difference["brier"] == pytest.approx(first.value.mean() - second.value.mean())
     assert found.cells.query("metric == 'auc'")[["difference", "standard_error"]].abs().max().max() < 1e-12
-    assert side_by_side({"a": first, "b": second}).eval("a < b").all()
 
 
 def test_the_overall_standard_error_counts_a_subject_once():

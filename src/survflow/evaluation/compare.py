@@ -1,18 +1,14 @@
-"""Two models on the same subjects, or the scores of several runs side by side."""
+"""Two models on the same subjects."""
 
 from __future__ import annotations
-
-from collections.abc import Mapping
-
-import pandas as pd
 
 from ..cohort.settings import DataSettings
 from .contrast import Comparison, contrast
 from .inputs import Outcomes, Risks, Times, prepare, read_sources
-from .scores import ESTIMATORS, QUESTION
+from .scores import ESTIMATORS
 from .settings import EvaluationSettings
 
-__all__ = ["Comparison", "paired_difference", "side_by_side"]
+__all__ = ["Comparison", "paired_difference"]
 
 
 def paired_difference(
@@ -34,13 +30,3 @@ def paired_difference(
     sources, cohort = read_sources([first, second], outcomes, data, data_settings)
     found = prepare(sources, cohort, landmarks, horizons, settings)
     return contrast(found.risk_sets, found.forecasts[0], found.forecasts[1], ESTIMATORS, settings.threshold)
-
-
-def side_by_side(metrics: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """`landmark, horizon, cause, metric`, then each label's value; NaN where it has none."""
-    values = {label: table.set_index([*QUESTION, "metric"])["value"] for label, table in metrics.items()}
-    return (
-        pd.concat(values, axis="columns")
-        .reset_index()
-        .sort_values(QUESTION, kind="stable", ignore_index=True)
-    )
