@@ -6,7 +6,7 @@ from scipy.stats import multivariate_normal
 import survflow
 from survflow.synthetic.simulate import simulate
 from survflow.training.blending import blend_weights
-from survflow.training.evidence import _posterior
+from survflow.training.evidence import Prior, Regression, _posterior
 from survflow.training.problem import prepare
 from survflow.training.trees import flatten
 
@@ -66,8 +66,20 @@ def test_blending_favours_the_better_member_and_copes_with_one_that_saw_a_single
     truth = rng.uniform(0.05, 0.95, 20_000)
     happened = rng.random(len(truth)) < truth
     good, flat = (np.where(happened, risk, 1 - risk) for risk in (truth, np.full(len(truth), 0.5)))
-    assert blend_weights(np.array([good, flat]))[0] > 0.9
+    assert blend_weights(np.array([good, flat]), events=10_000)[0] > 0.9
     good[5000:] = np.nan
-    weights = blend_weights(np.array([good, flat]))
+    weights = blend_weights(np.array([good, flat]), events=10_000)
     assert weights[0] > 0.8
     assert weights.sum() == pytest.approx(1)
+
+
+def test_a_nearly_constant_term_gets_no_effect_in_a_large_regression():
+    rng = np.random.default_rng(0)
+    values = np.array([rng.normal(size=200_000), rng.random(200_000) > 3e-4], np.float32)
+    counts = rng.poisson(0.5 * np.exp(0.5 * values[0])).astype(np.float32)[:, None]
+    regression = Regression(counts, np.ones_like(counts), np.ones(1, np.float32), information=1)
+    prior, beta = Prior(np.full(2, 0.03), (np.arange(2),), (0.5,), np.ones((1, 2))), np.zeros(2)
+    for _ in range(6):
+        beta, _ = regression.step(values, np.zeros(2, bool), beta, prior, rounds=3)
+    assert beta[0] == pytest.approx(0.5, abs=0.01)
+    assert abs(beta[1]) < 0.2

@@ -13,11 +13,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from .codes import LEVEL_MARK
 from .flow import Step
 from .reading import Reading
-
-__all__ = ["LEVEL_MARK", "Cohort"]
 
 
 @dataclass(frozen=True, repr=False)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Floats, Ints
-from ..cohort.cohort import LEVEL_MARK
+from ..cohort.codes import LEVEL_MARK
 from ..settings import Settings
 from .rounding import significant
 

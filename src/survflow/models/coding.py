@@ -4,7 +4,7 @@ import logging
 
 import pandas as pd
 
-from ..cohort.cohort import LEVEL_MARK
+from ..cohort.codes import LEVEL_MARK
 from ..cohort.splits import SplitRule
 from ..errors import SurvflowError
 from ..features.vocabulary import Vocabulary

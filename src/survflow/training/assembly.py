@@ -31,7 +31,7 @@ def assemble(
             for trial in [trial for trial in complete if trial.member == kind][:BEST_OF_A_KIND]
         ]
         likelihoods = np.array([problem.scorer.likelihood(candidates[t.number].risks) for t in complete])
-        shares = blend_weights(likelihoods)
+        shares = blend_weights(likelihoods, problem.events)
         weights = {t.number: float(share) for t, share in zip(complete, shares, strict=True) if share}
     else:
         weights = {complete[0].number: 1.0}

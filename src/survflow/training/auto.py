@@ -118,6 +118,8 @@ class AutoPlan:
         else:
             defaults |= {"batch_size": 64, "embedding": 16, "steps": 50}
             folds = min(sequence_folds(problem), folds)
+        # Noise makes a network spread its trust over many inputs. With few, it only flattens their effects.
+        options["jitter"] *= min(problem.inputs.summaries.shape[1] / 30, 1)
         relevance = guide.relevance[:folds] + 1e-6
         gain = (relevance / relevance.max(axis=1, keepdims=True)) ** options.pop("focus")
         gain *= np.sqrt(min(gain.shape[1], INPUT_SIZE) / (gain**2).sum(axis=1, keepdims=True))

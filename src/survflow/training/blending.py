@@ -10,24 +10,24 @@ from scipy.special import softmax
 
 from ..arrays import Floats
 
-EVENNESS = 2.0  # the prior's pull towards equal weights, in log-likelihood a member
 LEAST_WEIGHT = 0.03  # a lighter member is not worth its prediction time
 
 
-def blend_weights(likelihoods: Floats) -> Floats:
+def blend_weights(likelihoods: Floats, events: int) -> Floats:
     """Maximise the blend's likelihood, under a Dirichlet prior that keeps a small cohort's weights even.
 
     `likelihoods` are (members, rows), NaN where a member has no held-out risk.
     """
+    evenness = float(np.clip(600 / events, 0.5, 3))  # in log-likelihood a member
     rows = ~np.isnan(likelihoods).all(axis=0)
     known, values = 1.0 * ~np.isnan(likelihoods[:, rows]), np.nan_to_num(likelihoods[:, rows])
 
     def loss(logits: Floats) -> tuple[float, Floats]:
         weights = softmax(logits)
         blended, present = weights @ values, weights @ known
-        value = np.log(blended / present).sum() + EVENNESS * np.log(weights).sum()
+        value = np.log(blended / present).sum() + evenness * np.log(weights).sum()
         gradient = weights * (values @ (1 / blended) - known @ (1 / present))
-        return -value, -gradient - EVENNESS * (1 - len(weights) * weights)
+        return -value, -gradient - evenness * (1 - len(weights) * weights)
 
     start = np.zeros(len(likelihoods))
     weights = softmax(minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(-15, 15)] * len(start)).x)

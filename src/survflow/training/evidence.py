@@ -14,7 +14,8 @@ from scipy.linalg import lapack
 from ..arrays import Bools, Floats, Ints
 from .candidate import Diverged
 
-MOST_ROWS = 8000  # for the curvature, which need only be roughly right
+LEAST_ROWS = 8000  # for the curvature, which need only be roughly right
+MOST_VARIANCE = 25.0  # of a coefficient
 
 
 @dataclass
@@ -26,11 +27,11 @@ class Prior:
 
     @property
     def variance(self) -> Floats:
-        return np.asarray(self.start * self.factors.prod(axis=0))
+        return np.asarray(np.minimum(self.start * self.factors.prod(axis=0), MOST_VARIANCE))
 
     def update(self, beta: Floats, determined: Floats) -> None:
         for factor, group, stiffness in zip(self.factors, self.groups, self.stiffness, strict=True):
-            size = np.bincount(group, beta**2 / self.variance * factor)
+            size = np.bincount(group, beta**2 / (self.start * self.factors.prod(axis=0)) * factor)
             factor[:] = ((size + stiffness) / (np.bincount(group, determined) + stiffness))[group]
 
 
@@ -95,22 +96,31 @@ class Regression:
     def _derivatives(self, values: Floats, steady: int) -> tuple[Floats, Floats]:
         shapes = self.shapes * np.float32(self.information) * self.weight
         residual = shapes @ (self.counts - self.expected).T
-        gradient = np.r_[values[:steady] @ residual[0], values[steady:] @ residual[1]]
         level, cross, drift = (shapes[[0, 0, 1]] * self.shapes[[0, 1, 1]]) @ self.expected.T
-        if len(level) > 1.5 * MOST_ROWS:  # sample the rows in proportion to their weight
-            chance = np.minimum(level * np.float32(MOST_ROWS / level.sum()), 1)
+        rows, chance = np.arange(len(level)), np.ones_like(level)
+        if len(level) > 1.5 * LEAST_ROWS:  # sample the rows in proportion to their weight
+            chance = np.minimum(level * np.float32(max(LEAST_ROWS, len(level) / 6) / level.sum()), 1)
             rows = np.flatnonzero(np.diff(np.floor(np.cumsum(chance, dtype=float)), prepend=0))
-            values = values.take(rows, axis=1)
-            level, cross, drift = (part[rows] / chance[rows] for part in (level, cross, drift))
-        # Centring each block profiles out the base rates.
-        first, second = (
-            block - (block @ weight / max(weight.sum(), 1e-20))[:, None]
-            for block, weight in ((values[:steady], level), (values[steady:], drift))
-        )
+
+        gradient, diagonal = np.empty((2, len(values)))
+        sample = np.empty((len(values), len(rows)), np.float32)
+        shares = [weight / max(weight.sum(), 1e-20) for weight in (level, drift)]
+        for term, row in enumerate(values):
+            shape = int(term >= steady)
+            centred = row - row @ shares[shape]  # which profiles out the base rates
+            gradient[term], sample[term] = centred @ residual[shape], centred.take(rows)
+            diagonal[term] = np.square(centred) @ (drift if shape else level)
+
+        level, cross, drift = (part[rows] / chance[rows] for part in (level, cross, drift))
+        first, second = sample[:steady], sample[steady:]
         mixed = first @ (second * cross).T
         first *= np.sqrt(level)
         second *= np.sqrt(drift)
-        return gradient, np.block([[first @ first.T, mixed], [mixed.T, second @ second.T]]).astype(float)
+        curvature = np.block([[first @ first.T, mixed], [mixed.T, second @ second.T]]).astype(float)
+        # A sample can miss a rare term, whose step would then have no bound.
+        missed = np.flatnonzero(curvature.diagonal() < 0.7 * diagonal)
+        curvature[missed, missed] = diagonal[missed]
+        return gradient, curvature
 
     def _refit_slope(self) -> None:
         score, weight = self.scores[0], self.information * self.weight
