@@ -13,7 +13,7 @@ from .worker import run_ours, run_peers
 
 COHORTS = ("nafld", "physionet2012", "support2")
 TARGET, SKILL_TOLERANCE = 0.5, 0.002
-FIT_SHARE = 0.85  # of a fold's allowance; reading and predicting are timed too
+FIT_SHARE = 0.92  # of a fold's allowance; reading and predicting are timed too
 
 
 def compare(names: list[str], data: Path, peers_python: str) -> None:

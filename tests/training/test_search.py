@@ -78,7 +78,7 @@ def test_bad_options_are_refused_by_name(cohort, options, message):
 
 
 def test_a_cohort_too_large_for_its_budget_is_sampled_and_says_so(cohort, monkeypatch):
-    monkeypatch.setattr("survflow.training.search.RECORDS_A_SECOND", len(cohort.records) / 40)
+    monkeypatch.setattr("survflow.training.search.RECORDS_A_SECOND", len(cohort.records) / 30)
     card = survflow.fit(cohort, budget=10, trials=1).card
     assert card.subjects == 125
     assert "sampled" in {finding.name for finding in card.findings}

@@ -50,15 +50,17 @@ class AdditiveFitter:
         self.proposals = Proposals(problem.design, problem.inputs.summaries.T)
         self.seconds_a_fold = 0.0
 
-    def fit(self, options: AdditiveOptions, folds: int, monitor: Monitor) -> AdditiveFit:
-        """As many of the folds as time allows."""
+    def fit(
+        self, options: AdditiveOptions, folds: int, monitor: Monitor, most: float = MOST_POINTS
+    ) -> AdditiveFit:
+        """As many of the folds as time allows, each on at most so many points."""
         problem, fits = self.problem, list[_Fit]()
         monitor.check_time(self.seconds_a_fold * folds)
         for fold in range(folds):
             began = time.monotonic()
             if fold and began + self.seconds_a_fold > monitor.deadline:
                 break
-            points = problem.training_points(fold, MOST_POINTS)
+            points = problem.training_points(fold, int(min(most, MOST_POINTS)))
             fits += [self._fit_one(options, points, fold, k + 1) for k in range(len(problem.causes))]
             self.seconds_a_fold = time.monotonic() - began
         member = self._gather(fits)

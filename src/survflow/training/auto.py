@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+import time
 from collections.abc import Mapping
 from typing import Any
 
@@ -57,6 +59,7 @@ ROTATION = (
     "trees",
     "lstm",
 )  # a blend needs all kinds, not just the best
+GUIDE_CELLS_A_SECOND = 1.2e6  # of budget: thinning its points leaves time for the other members
 INPUT_SIZE = 40  # the summed squares of a network's input gains
 
 
@@ -75,7 +78,9 @@ class AutoPlan:
         """The first trial's fit. A worker that did not run that trial works it out again."""
         if self._guide is None:
             options = AdditiveOptions(*OPENINGS[0][1])
-            self._guide = self.fitter.fit(options, dense_folds(self.problem), monitor.apart())
+            cells = (monitor.deadline - time.monotonic()) * GUIDE_CELLS_A_SECOND
+            most = max(cells / self.problem.inputs.summaries.shape[1], 8000)
+            self._guide = self.fitter.fit(options, dense_folds(self.problem), monitor.apart(), most)
         return self._guide
 
     def opening(self, index: int) -> Mapping[str, Any]:
@@ -105,7 +110,8 @@ class AutoPlan:
             monitor.record(problem.scorer.score(guide.risks))
             return guide
         if member in ("boosted", "trees"):
-            from .trees import TreeOptions, fit_trees  # LightGBM takes a second to load
+            monitor.check_time(0 if "lightgbm" in sys.modules else 2)  # which is what loading it takes
+            from .trees import TreeOptions, fit_trees
 
             trees = TreeOptions(**options, seed=seed, threads=self.threads)
             return fit_trees(problem, self.fitter.exposure, guide, trees, monitor)

@@ -34,7 +34,7 @@ from .store import Store, Study
 
 __all__ = ["Search", "Study"]
 
-RECORDS_A_SECOND = 100_000  # of budget; more would leave no time to train
+RECORDS_A_SECOND = 300_000  # of budget; more would leave no time to train
 THREADED_CELLS = 30_000_000  # below this many summaries, a second thread costs more than it gives
 
 
@@ -62,7 +62,7 @@ class Search:
     def affordable_share(self) -> float:
         """Of the subjects: all, unless merely encoding them would use up the budget."""
         budget = self.settings.budget or math.inf
-        return min(RECORDS_A_SECOND * (budget + 10) / (len(self.cohort.records) + 1), 1.0)
+        return min(RECORDS_A_SECOND * (budget + 5) / (len(self.cohort.records) + 1), 1.0)
 
     @cached_property
     def problem(self) -> Problem:
