@@ -41,7 +41,8 @@ def total_pairs(risk: Floats, stage: Ints, case: Bools) -> tuple[float, float]:
     order, ones = np.argsort(risk), np.ones(len(risk), dtype=np.int32)  # a tree of counts is half the size
     concordant = _sweep(risk.take(order), stage.take(order), case.take(order), ones, int(stage.max()) + 1)
     counts = np.bincount(2 * stage + case, minlength=2 * int(stage.max()) + 2)  # by stage: others, then cases
-    return float(concordant.sum()), float(counts[1::2] @ _later(counts[::2] + counts[1::2]))
+    # Not a dot product: BLAS would wake threads that spin for longer than all of this takes.
+    return float(concordant.sum()), float(np.sum(counts[1::2] * _later(counts[::2] + counts[1::2])))
 
 
 def stages(time: Floats, case: Bools, outlasts_ties: Bools) -> Ints:
