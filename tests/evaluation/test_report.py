@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from survflow.checks import Check
 from survflow.cohort.flow import Step
 from survflow.cohort.read import read_cohort
 from survflow.cohort.splits import SplitRule, split_cohort
@@ -17,7 +18,7 @@ from survflow.evaluation.disclosure import masked_parts, masked_text
 from survflow.evaluation.report.page import write_report
 from survflow.evaluation.settings import EvaluationSettings
 from survflow.training.fit import fit
-from survflow.validation.result import Check, Validation
+from survflow.validation.result import Validation
 
 MARKUP = "<img src=x onerror=document.title=1></td>{{ 7 * 7 }}"
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Bools, Floats, Ints, ranges
 from ..errors import SurvflowError
 from .at import Asked, At, read_at
 from .cohort import Cohort
@@ -151,7 +151,7 @@ def _starting_afresh(history: History, subject: Ints, is_new: Bools, moments: Fl
     originals, copies = subject[is_new], history.subjects + np.arange(is_new.sum())
     facts = history.records.take(np.isnan(history.records.time))
     first, counts = np.searchsorted(facts.subject, originals), facts.counts(history.subjects)[originals]
-    rows = np.arange(counts.sum()) + np.repeat(first - (np.cumsum(counts) - counts), counts)
+    rows = ranges(first, counts)
     subject = subject.copy()
     subject[is_new] = copies
     history = replace(

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Bools, Floats, Ints, ranges
 from .limits import LIMITS, check_size
 
 _COLUMNS = ("subject", "time", "code", "value")
@@ -89,8 +89,7 @@ class Records:
         subject, ends = self.subject[starts], np.cumsum(lengths)
         cuts = np.searchsorted(subject, subject[np.searchsorted(ends, np.arange(0, len(self), _BLOCK))])
         for first, last in pairwise([*np.unique(cuts), len(starts)]):
-            sizes = lengths[first:last]
-            yield np.repeat(starts[first:last] - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
+            yield ranges(starts[first:last], lengths[first:last])
 
     def _order(self) -> Ints:
         """The rows that `in_order` keeps, for records that are already grouped by subject."""

@@ -104,9 +104,3 @@ def _last_until(times: Floats, low: Ints, high: Ints, moment: Floats) -> Ints:
         past = (times[middle] <= moment) | (middle == low)
         low, high = np.where(past, middle, low), np.where(past, high, middle)
     return low
-
-
-def ranges(starts: Ints, lengths: Ints) -> Ints:
-    """The runs `start, start + 1, ...` of the given lengths, end to end."""
-    ends = np.cumsum(lengths)
-    return np.asarray(np.repeat(starts - ends + lengths, lengths) + np.arange(lengths.sum()))

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from .histories import Histories, ranges
+from ..arrays import Floats, Ints, ranges
+from .histories import Histories
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,7 @@ def draw_points(
     """The landmarks, and about so many points a subject between visits and at visits; sorted.
 
     Half of those between visits lie around the landmarks. A moment's chance never depends on what follows it.
-    A fixed number for each
-    subject would over-weight those who leave early.
+    A fixed number for each subject would over-weight those who leave early.
     """
     count = len(subjects)
     at_risk = [subjects.at_risk(landmark) for landmark in landmarks]

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from ..arrays import Bools
 from ..cohort.cohort import Cohort
 from ..errors import SurvflowError
 
@@ -14,24 +15,23 @@ def number_visits(records: pd.DataFrame) -> pd.DataFrame:
     return records.assign(time=records.groupby("subject_id")["time"].rank(method="dense") - 1)
 
 
-def visits_before(records: pd.DataFrame, moments: pd.DataFrame, *, inclusive: bool) -> pd.Series:
-    """How many visits precede each `subject_id, time`."""
-    visits = records[["subject_id", "time"]].dropna().drop_duplicates()
-    asked = pd.DataFrame({"subject_id": moments["subject_id"], "moment": moments["time"]})
-    pairs = asked.assign(row=np.arange(len(asked))).merge(visits)
-    earlier = pairs["time"] <= pairs["moment"] if inclusive else pairs["time"] < pairs["moment"]
-    return pd.Series(np.bincount(pairs["row"][earlier], minlength=len(asked)), moments.index, dtype=float)
-
-
 def count_in_visits(cohort: Cohort) -> Cohort:
     """An event after visit k happens at k + 1. Censoring after it is at k: that step was left unfinished."""
     if cohort.records["time"].isna().all():
         raise SurvflowError("Counting time in visits needs records with times; use `clock: calendar`.")
     records, outcomes = cohort.records, cohort.outcomes
-    ended = visits_before(records, outcomes, inclusive=False)
-    completed = (visits_before(records, outcomes, inclusive=True) - 1).clip(lower=0)
+    visits = records[["subject_id", "time"]].dropna().drop_duplicates()
+    owner = pd.Index(outcomes["subject_id"]).get_indexer(pd.Index(visits["subject_id"]))
+    owner, time = owner[owner >= 0], visits["time"].to_numpy()[owner >= 0]
+    end = outcomes["time"].to_numpy()[owner]
+    start = outcomes["entry"].to_numpy()[owner] if "entry" in outcomes else 0.0
+
+    def count(which: Bools) -> pd.Series:
+        return pd.Series(np.bincount(owner[which], minlength=len(outcomes)), outcomes.index, dtype=float)
+
+    ended, completed = count(time < end), (count(time <= end) - 1).clip(lower=0)
     # Being seen before the origin, or before entry, is a condition of being in the cohort.
-    entry = visits_before(records, outcomes.assign(time=outcomes.get("entry", 0.0)), inclusive=False)
+    entry = count(time < start)
     outcomes = outcomes.assign(time=ended.where(outcomes["event"] > 0, completed))
     if "entry" in outcomes or entry.any():
         outcomes = outcomes.assign(entry=entry.clip(upper=outcomes["time"]))

@@ -8,9 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..arrays import Floats
+from ..arrays import Floats, ranges
 from .design import Inputs
-from .histories import ranges
 
 GAP_FEATURES = 4
 

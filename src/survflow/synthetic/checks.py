@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import pearsonr, spearmanr
 
+from ..checks import Check, Checks
 from ..errors import SurvflowError
-from ..settings import Settings
 from .simulate import Simulation
 
 FEWEST_EVENTS = 10
@@ -15,28 +15,17 @@ STANDARD_ERRORS = 4  # how far sampling error may carry a figure; a sound cohort
 GROUPS = 3
 
 
-class SimulationCheck(Settings):
-    name: str
-    passed: bool
-    message: str
-
-
-class SimulationChecks(Settings):
+class SimulationChecks(Checks):
     """The checks, and the figures behind them."""
 
-    checks: tuple[SimulationCheck, ...]
     pearson: float
     spearman: float
     censored: float
 
-    @property
-    def passed(self) -> bool:
-        return all(check.passed for check in self.checks)
-
     def require(self) -> None:
         """Refuse to go on unless every check passed."""
-        if failures := [check.message for check in self.checks if not check.passed]:
-            raise SurvflowError(" ".join(["The simulated cohort failed its checks.", *failures]))
+        if self.failures:
+            raise SurvflowError(" ".join(["The simulated cohort failed its checks.", *self.failures]))
 
 
 def check_simulation(simulation: Simulation) -> SimulationChecks:
@@ -85,7 +74,7 @@ def check_simulation(simulation: Simulation) -> SimulationChecks:
     return SimulationChecks(checks=tuple(checks), pearson=pearson, spearman=spearman, censored=censored)
 
 
-def _censoring(censored: float, simulation: Simulation) -> SimulationCheck:
+def _censoring(censored: float, simulation: Simulation) -> Check:
     settings = simulation.settings
     target = settings.censoring_rate
     sampling_error = np.sqrt(target * (1 - target) / settings.subjects)
@@ -97,7 +86,7 @@ def _censoring(censored: float, simulation: Simulation) -> SimulationCheck:
     )
 
 
-def _risk_groups(subjects: pd.DataFrame, landmark: float, horizon: float) -> SimulationCheck:
+def _risk_groups(subjects: pd.DataFrame, landmark: float, horizon: float) -> Check:
     """Kaplan-Meier survival must fall with each third of true risk, at the horizon and halfway to it."""
     from sksurv.nonparametric import kaplan_meier_estimator  # slow to import
 
@@ -115,7 +104,5 @@ def _risk_groups(subjects: pd.DataFrame, landmark: float, horizon: float) -> Sim
     )
 
 
-def _check(name: str, passed: bool | np.bool_, finding: str, remedy: str) -> SimulationCheck:
-    return SimulationCheck(
-        name=name, passed=bool(passed), message=finding if passed else f"{finding} {remedy}"
-    )
+def _check(name: str, passed: bool | np.bool_, finding: str, remedy: str) -> Check:
+    return Check(name=name, passed=bool(passed), message=finding if passed else f"{finding} {remedy}")

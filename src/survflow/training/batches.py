@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..arrays import Ints
+from ..arrays import Ints, ranges
 from ..features.design import Inputs
-from ..features.histories import ranges
 from ..models.network import MOST_CELLS
 
 

@@ -10,6 +10,7 @@ from ..arrays import Bools, Floats, Ints
 from ..features.design import Design, Inputs, Pools, informative
 from ..features.histories import Histories
 from ..features.points import Spells
+from ..features.summaries import PRESENCE
 from .association import Association
 
 FREE_COLUMNS, FREE_CODES = 1000, 100  # a design this small needs no screening
@@ -18,7 +19,6 @@ MOST_CODES = 250  # screened in, for each fold
 RICH_CODES = 24  # of those, the strongest keep all their summaries, and the rest the lean ones
 FALSE_DISCOVERIES = 0.3
 MOST_POINTS = 60_000
-PRESENCE = ("seen", "current")
 TESTED = (*PRESENCE, "count_medium", "last", "slope")
 LEAN = (*PRESENCE, "count_long", "last")
 

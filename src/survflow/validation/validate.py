@@ -12,8 +12,9 @@ import pandas as pd
 import yaml
 from great_expectations.data_context.types.base import ProgressBarsConfig
 
+from ..checks import Check
 from ..cohort.cohort import Cohort
-from .result import Check, Validation
+from .result import Validation
 
 Expectation = dict[str, Any]
 
