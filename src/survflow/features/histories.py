@@ -38,9 +38,8 @@ def pack(records: pd.DataFrame, subjects: pd.Index, vocabulary: Vocabulary) -> H
     if (subject < 0).any():
         rows = np.flatnonzero(subject >= 0)
         subject, time, code, value = subject[rows], time[rows], code[rows], value[rows]
-    if ((subject[1:] < subject[:-1]) | ((subject[1:] == subject[:-1]) & (time[1:] < time[:-1]))).any():
-        rows = np.lexsort((time, subject))
-        subject, time, code, value = subject[rows], time[rows], code[rows], value[rows]
+    order = _by_subject_and_time(subject, time)
+    subject, time, code, value = subject[order], time[order], code[order], value[order]
     first_row = np.searchsorted(subject, np.arange(len(subjects) + 1, dtype=np.int32))
     return Histories(*_group(first_row, time, code, vocabulary.scale(code, value), len(vocabulary) + 1))
 
@@ -90,11 +89,17 @@ def records_so_far(records: pd.DataFrame, points: pd.DataFrame) -> tuple[Ints, F
     subject, subjects = pd.factorize(points["subject_id"])
     owner = subjects.get_indexer(pd.Index(records["subject_id"]))
     time = np.fmax(records["time"].to_numpy(float), -np.inf)
-    order, now = np.lexsort((time, owner)), points["time"].to_numpy(float)
+    order, now = _by_subject_and_time(owner, time), points["time"].to_numpy(float)
     first, end = (np.searchsorted(owner[order], subject, side) for side in ("left", "right"))
     time = np.r_[-np.inf, time[order]]
     last = _last_until(time, first, end + 1, now)
     return last - first, np.where((last > first) & np.isfinite(time[last]), now - time[last], np.nan)
+
+
+def _by_subject_and_time(subject: Ints, time: Floats) -> Ints | slice:
+    """The order of the rows; as they are, where the reader has already sorted them."""
+    falls = (subject[1:] < subject[:-1]) | ((subject[1:] == subject[:-1]) & (time[1:] < time[:-1]))
+    return np.lexsort((time, subject)) if falls.any() else slice(None)
 
 
 def _last_until(times: Floats, low: Ints, high: Ints, moment: Floats) -> Ints:

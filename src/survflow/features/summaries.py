@@ -21,7 +21,7 @@ RECENT_SUM, RECENT_WEIGHT, VALUE_TIME, TIMED_N, TIMED_SUM, T, TT, TV = range(14,
 STATE = 22
 
 
-@njit(cache=True, error_model="numpy")
+@njit(forceinline=True, error_model="numpy")
 def _observe(state: Floats, time: float, value: float) -> None:
     """Add one record. Times are in typical history lengths; a static fact's is -inf."""
     if state[COUNT] == 0:
@@ -51,39 +51,34 @@ def _observe(state: Floats, time: float, value: float) -> None:
         state[TV] += time * value
 
 
-@njit(cache=True, error_model="numpy")
-def _describe(state: Floats, now: float, is_current: bool, out: Floats) -> None:
-    """Write STATISTICS, in their order. All are 0 for a code never seen, which keeps the result sparse."""
+@njit(forceinline=True, error_model="numpy")
+def _describe(state: Floats, statistic: int, now: float, is_current: bool) -> float:
+    """One of STATISTICS, by its position. All are 0 for a code never seen, which keeps the result sparse."""
+    if statistic < 2:
+        return 1.0 if statistic == 0 or is_current else 0.0
     since = now - state[LAST_TIME]
-    out[0] = 1
-    out[1] = is_current
-    out[2] = np.log1p(state[COUNT])
-    for k in range(3):
-        out[3 + k] = np.log1p(state[DECAYED + k] * np.exp2(-since / HALF_LIVES[k]))
-    out[6] = 1 / (1 + since / HALF_LIVES[1])
-    out[7] = 1 - 0.9 / (1 + (now - state[FIRST_TIME]) / HALF_LIVES[2])
-    for k in range(8, 18):
-        out[k] = 0
-    if state[N] == 0:
-        return
-    mean = state[SUM] / state[N]
-    out[8] = state[LAST]
-    out[9] = mean
-    out[10] = state[RECENT_SUM] / state[RECENT_WEIGHT]
-    out[11] = state[LOWEST]
-    out[12] = state[HIGHEST]
-    if state[HIGHEST] == state[LOWEST]:
-        return
-    out[13] = state[LAST] - state[FIRST]
-    out[14] = state[LAST] - state[PREVIOUS]
+    if statistic == 2:
+        return float(np.log1p(state[COUNT]))
+    if statistic < 6:
+        return float(np.log1p(state[DECAYED + statistic - 3] * np.exp2(-since / HALF_LIVES[statistic - 3])))
+    if statistic == 6:
+        return float(1 / (1 + since / HALF_LIVES[1]))
+    if statistic == 7:
+        return float(1 - 0.9 / (1 + (now - state[FIRST_TIME]) / HALF_LIVES[2]))
+    if state[N] == 0 or (statistic > 12 and state[HIGHEST] == state[LOWEST]):
+        return 0.0
+    mean, recent = state[SUM] / state[N], state[RECENT_SUM] / state[RECENT_WEIGHT]
+    if statistic < 13:
+        return float((state[LAST], mean, recent, state[LOWEST], state[HIGHEST])[statistic - 8])
     middle = state[T] / state[TIMED_N]
     # The ridge term shrinks the slope of readings that lie close together.
-    out[15] = 0.5 * (state[TV] - middle * state[TIMED_SUM]) / (state[TT] - middle * state[T] + 0.05)
-    out[16] = np.sqrt(max(state[SQUARES] / state[N] - mean * mean, 0.0))
-    out[17] = out[10] - mean
+    slope = 0.5 * (state[TV] - middle * state[TIMED_SUM]) / (state[TT] - middle * state[T] + 0.05)
+    spread = np.sqrt(max(state[SQUARES] / state[N] - mean * mean, 0.0))
+    changes = (state[LAST] - state[FIRST], state[LAST] - state[PREVIOUS], slope, spread, recent - mean)
+    return float(changes[statistic - 13])
 
 
-@njit(cache=True, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy")
 def summarise(
     first_visit: Ints,
     visit_time: Floats,
@@ -105,7 +100,7 @@ def summarise(
     any_visit = len(family) - 1
     state = np.zeros((len(family), STATE))
     latest = np.zeros(len(family))  # by family
-    seen, described = np.empty(len(family), np.int64), np.empty(len(STATISTICS))
+    seen = np.empty(len(family), np.int64)
     data, indices = np.empty(1 << 12, np.float32), np.empty(1 << 12, np.int32)
     offsets = np.zeros(len(time) + 1, np.int64)
     size = visit = seen_count = 0
@@ -128,11 +123,12 @@ def summarise(
             visit += 1
         while size + len(statistic) > len(data):
             data, indices = np.concatenate((data, data)), np.concatenate((indices, indices))
+        now = time[point] / span
         for k in range(seen_count):
             c = seen[k]
-            _describe(state[c], time[point] / span, state[c, LAST_TIME] == latest[family[c]], described)
+            own, is_current = state[c], state[c, LAST_TIME] == latest[family[c]]
             for column in range(first_column[c], first_column[c + 1]):
-                data[size], indices[size] = described[statistic[column]], column
+                data[size], indices[size] = _describe(own, statistic[column], now, is_current), column
                 size += 1
         offsets[point + 1] = size
     return data[:size], indices[:size], offsets

@@ -5,9 +5,12 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numba import njit
+from numba.extending import register_jitable
 
 from ..arrays import Floats, Ints
 from ..cohort.codes import LEVEL_MARK
@@ -16,7 +19,6 @@ from .rounding import significant
 
 LEAST_SUBJECTS = 5  # a rarer code teaches nothing, and could identify someone
 MOST_CODES = 20_000
-BLOCK = 1 << 14  # records scaled at a time, which stay in the cache
 
 
 class Scaling(Settings):
@@ -112,14 +114,7 @@ class Vocabulary(Settings):
 
     def scale(self, code: Ints, value: Floats) -> Floats:
         """Values on a common scale; NaN where a record has none that the model uses."""
-        scaled = np.full(len(value), np.nan, np.float32)
-        for start in range(0, len(value), BLOCK):
-            rows = start + np.flatnonzero(np.isfinite(value[start : start + BLOCK]))
-            shift, centre, scale, low, high = self._scalings[:, code[rows]]
-            raw = _single(value[rows])
-            shaped = np.where(np.isnan(shift), raw, np.log(np.maximum(raw, 0) + shift))
-            scaled[rows] = np.clip((shaped - centre) / scale, low, high)
-        return scaled
+        return _scale(code, np.require(value, float, "CW"), self._scalings)
 
     @cached_property
     def _positions(self) -> dict[str, int]:
@@ -128,7 +123,22 @@ class Vocabulary(Settings):
     @cached_property
     def _scalings(self) -> Floats:
         rows = [list(dict(code.scaling).values()) if code.scaling else [None] * 5 for code in self.codes]
-        return np.array([*rows, [None] * 5], float).T.copy()
+        return np.array([*rows, [None] * 5], float)
+
+
+@njit(cache=True, error_model="numpy")
+def _scale(code: Ints, value: Floats, scalings: Floats) -> Floats:
+    scaled = np.empty(len(value), np.float32)
+    for row in range(len(value)):
+        c = code[row]
+        if np.isnan(scalings[c, 1]) or not np.isfinite(value[row]):
+            scaled[row] = np.nan
+            continue
+        shift, centre, scale, low, high = scalings[c]
+        raw = _single(value[row])
+        shaped = raw if np.isnan(shift) else np.log(max(raw, 0.0) + shift)
+        scaled[row] = min(max((shaped - centre) / scale, low), high)
+    return scaled
 
 
 def _quantiles(ordered: Floats, tail: float) -> tuple[float, float]:
@@ -136,6 +146,7 @@ def _quantiles(ordered: Floats, tail: float) -> tuple[float, float]:
     return ordered[step], ordered[-1 - step]
 
 
-def _single(values: Floats) -> Floats:
+@register_jitable
+def _single(values: Any) -> Any:
     """Rounded to single precision, as MEDS stores them, so that every format gives the same risks."""
-    return np.clip(values, -1e38, 1e38).astype(np.float32).astype(float)
+    return np.float64(np.float32(np.minimum(np.maximum(values, -1e38), 1e38)))

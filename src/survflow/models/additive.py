@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numba import njit
 
 from ..arrays import Floats
 from ..features.design import Inputs
@@ -55,13 +56,35 @@ class Additive:
 
     def log_hazard(self, summaries: Floats) -> Floats:
         """(copies, causes, points, intervals)."""
-        values = self.terms.expand(summaries)
-        leading = self.coefficients.shape[:-1]
-        scores = (self.coefficients.reshape(np.prod(leading), -1) @ values).reshape(*leading, len(summaries))
-        total: Floats = self.base[:, :, None] + scores.swapaxes(-1, -2) @ self.shapes
-        if self.forest is not None:
-            total += self.forest.scores(summaries, leading[0] * leading[1]).reshape(total.shape)
+        copies, causes, intervals = self.base.shape
+        shape = (copies, causes, len(summaries), intervals)
+        if self.forest is None:
+            total = np.zeros(shape, np.float32)
+        else:
+            total = self.forest.scores(summaries, copies * causes).reshape(shape)
+        parts = (np.require(part, np.float32, "CW") for part in (self.coefficients, self.shapes, self.base))
+        _add_terms(self.terms.expand(summaries), *parts, total)
         return total
 
     def hazard(self, inputs: Inputs) -> Floats:
-        return np.exp(np.minimum(self.log_hazard(inputs.summaries), 20)).swapaxes(1, 2)
+        total = self.log_hazard(inputs.summaries)
+        return np.exp(np.minimum(total, 20, out=total), out=total).swapaxes(1, 2)
+
+
+@njit(cache=True, nogil=True)
+def _add_terms(values: Floats, coefficients: Floats, shapes: Floats, base: Floats, total: Floats) -> None:
+    """Plain loops, since most coefficients are 0 and BLAS would bring threads of its own."""
+    copies, causes, points, intervals = total.shape
+    for copy in range(copies):
+        for cause in range(causes):
+            scores = np.zeros((2, points), np.float32)
+            for term in range(len(values)):
+                for shape in range(2):
+                    coefficient = coefficients[copy, cause, shape, term]
+                    for point in range(points * (coefficient != 0)):
+                        scores[shape, point] += coefficient * values[term, point]
+            for point in range(points):
+                steady, drift = scores[0, point], scores[1, point]
+                for j in range(intervals):
+                    effect = steady * shapes[copy, cause, 0, j] + drift * shapes[copy, cause, 1, j]
+                    total[copy, cause, point, j] += base[copy, cause, j] + effect

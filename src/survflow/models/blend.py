@@ -7,13 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 from ..features.design import Design, Inputs
 from ..features.histories import pack
 from .hazards import incidence
 from .members import Member
-
-CHUNK = 8192
+from .parallel import in_chunks
 
 
 @dataclass(frozen=True)
@@ -32,12 +31,13 @@ class Blend:
         histories = pack(records, subjects, self.design.vocabulary)
         time = points["time"].to_numpy(float)
         seen_until = np.zeros_like(time) if self.anchored else time
-        order, parts = np.lexsort((time, subject)), []
-        for first in range(0, len(order), CHUNK):
-            rows = order[first : first + CHUNK]
+        order = np.lexsort((time, subject))
+
+        def answer(rows: Ints) -> Floats:
             inputs = self.design.inputs(histories, subject[rows], seen_until[rows])
-            parts.append(self.risks(inputs, time[rows] - seen_until[rows], horizons))
-        return np.concatenate(parts)[np.argsort(order)]
+            return self.risks(inputs, time[rows] - seen_until[rows], horizons)
+
+        return in_chunks(answer, order)[np.argsort(order)]
 
     def risks(self, inputs: Inputs, start: Floats, horizons: Floats) -> Floats:
         each = [incidence(m.hazard(inputs), np.array(m.spec.edges), start, horizons) for m in self.members]

@@ -9,7 +9,7 @@ from numba import njit
 
 from ..arrays import Floats, Ints
 
-BLOCK = 256  # points at a time, which stay in the cache
+BLOCK = 544  # points at a time; at a power of two, the rows would fight over the cache
 
 
 class Forest(NamedTuple):
@@ -24,48 +24,64 @@ class Forest(NamedTuple):
 
     def scores(self, summaries: Floats, outputs: int) -> Floats:
         """(outputs, points, intervals)."""
-        largest = int(np.diff(self.first_node).max(initial=1))
-        scores = np.empty((outputs, self.stretch.max() + 1, len(summaries)), np.float32)
-        for start in range(0, len(summaries), BLOCK):
-            block = summaries[start : start + BLOCK]
-            table = np.zeros((block.shape[1] + 1, len(block)), np.float32)
-            table[:-1] = block.T
-            total = np.zeros((*scores.shape[:2], len(block)), np.float32)
-            _add_trees(*self[:5], table, np.empty((largest, len(block)), np.float32), total)
-            scores[..., start : start + BLOCK] = total
-        return scores.swapaxes(1, 2)[..., self.stretch]
+        scores = np.empty((outputs, len(summaries), len(self.stretch)), np.float32)
+        _score(*self, summaries, scores)
+        return scores
 
 
-@njit(cache=True)
-def _add_trees(
+@njit(cache=True, nogil=True)
+def _score(
     first_node: Ints,
     output: Ints,
     column: Ints,
     number: Floats,
     left: Ints,
-    table: Floats,
-    value: Floats,
-    total: Floats,
+    stretch: Ints,
+    summaries: Floats,
+    scores: Floats,
 ) -> None:
-    """Every node is worked out for every point, leaves first: without branches, the loops vectorise."""
-    last, points = len(table) - 1, table.shape[1]
+    last, stretches, largest = summaries.shape[1], stretch.max() + 1, 1
     for tree in range(len(output)):
-        root, varies, into = first_node[tree], True, output[tree]
-        for stretch in range(total.shape[1]):
-            if varies:  # otherwise the first stretch's answer holds for all
-                varies = False
-                for node in range(first_node[tree + 1] - root - 1, -1, -1):
-                    asked, cut, child = column[root + node], number[root + node], left[root + node]
-                    if asked < 0:
-                        for point in range(points):
-                            value[node, point] = cut
-                        continue
-                    if asked == last:
-                        varies = True
-                        for point in range(points):
-                            table[last, point] = stretch
-                    for point in range(points):
-                        low, high = value[child, point], value[child + 1, point]
-                        value[node, point] = high if table[asked, point] > cut else low
+        largest = max(largest, first_node[tree + 1] - first_node[tree])
+    block = min(BLOCK, len(summaries))
+    table, value = np.empty((last + 1, block), np.float32), np.zeros((largest, block), np.float32)
+    for start in range(0, len(summaries), BLOCK):
+        points = min(BLOCK, len(summaries) - start)
+        for point in range(points):
+            for asked in range(last):
+                table[asked, point] = summaries[start + point, asked]
+        # One sum for each stretch, and a last one for the trees that do not ask which it is.
+        total = np.zeros((len(scores), stretches + 1, block), np.float32)
+        for tree in range(len(output)):
+            root, end, into, varies = first_node[tree], first_node[tree + 1], output[tree], False
+            for node in range(root, end):
+                varies |= column[node] == last
+            for part in range(stretches) if varies else range(stretches, stretches + 1):
+                for point in range(points * varies):
+                    table[last, point] = part
+                _answer(column, number, left, root, end, table, points, value)
+                for point in range(points):
+                    total[into, part, point] += value[0, point]
+        for into in range(len(scores)):
             for point in range(points):
-                total[into, stretch, point] += value[0, point]
+                for j in range(len(stretch)):
+                    scores[into, start + point, j] = total[into, stretch[j], point] + total[into, -1, point]
+
+
+@njit(cache=True)
+def _answer(
+    column: Ints, number: Floats, left: Ints, root: int, end: int, table: Floats, points: int, value: Floats
+) -> None:
+    """Every split is worked out for every point, children first: without branches, the loops vectorise."""
+    for point in range(points * (column[root] < 0)):
+        value[0, point] = number[root]
+    for node in range(end - 1, root - 1, -1):
+        if column[node] < 0:
+            continue
+        asked, cut, child, own = column[node], number[node], left[node], node - root
+        low, high = number[root + child], number[root + child + 1]
+        low_is_leaf, high_is_leaf = column[root + child] < 0, column[root + child + 1] < 0
+        for point in range(points):
+            below = low if low_is_leaf else value[child, point]
+            above = high if high_is_leaf else value[child + 1, point]
+            value[own, point] = above if table[asked, point] > cut else below

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 
 
 def incidence(hazard: Floats, edges: Floats, start: Floats, horizons: Floats) -> Floats:
@@ -18,29 +18,52 @@ def incidence(hazard: Floats, edges: Floats, start: Floats, horizons: Floats) ->
     return risks[..., np.argsort(order)]
 
 
-@njit(cache=True, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy")
 def _integrate(hazard: Floats, edges: Floats, start: Floats, horizons: Floats) -> Floats:
-    copies, points, causes, intervals = hazard.shape
+    copies, points, causes, _ = hazard.shape
     risks, reached = np.zeros((points, causes, len(horizons))), np.empty(causes)
-    for copy in range(copies):
-        for point in range(points):
+    for point in range(points):
+        if point == 0 or start[point] != start[point - 1]:
+            first_piece, interval, share = _pieces(edges, start[point], horizons)
+        for copy in range(copies):
             for cause in range(causes):
                 reached[cause] = 0
-            alive, j, now = 1.0, 0, start[point]
+            alive = 1.0
             for h in range(len(horizons)):
-                end = start[point] + horizons[h]
-                while j < intervals and now < end:
-                    stop = min(edges[j + 1], end)
-                    total = 0.0
+                passed = 0.0
+                for piece in range(first_piece[h], first_piece[h + 1]):
+                    j, total = interval[piece], 0.0
+                    if causes == 1:  # nothing to share out, so one exponential serves all the pieces
+                        passed += share[piece] * hazard[copy, point, 0, j]
+                        continue
                     for cause in range(causes):
                         total += hazard[copy, point, cause, j]
-                    if stop > now and total != 0:
-                        leaving = -alive * np.expm1(-total * (stop - now) / (edges[j + 1] - edges[j]))
+                    if total != 0:
+                        leaving = -alive * np.expm1(-total * share[piece])
                         for cause in range(causes):
                             reached[cause] += leaving * hazard[copy, point, cause, j] / total
                         alive -= leaving
-                    now = max(now, stop)
-                    j += now >= edges[j + 1]
+                if passed != 0:
+                    reached[0] -= (1 - reached[0]) * np.expm1(-passed)
                 for cause in range(causes):
                     risks[point, cause, h] += reached[cause] / copies
     return risks
+
+
+@njit(cache=True, error_model="numpy")
+def _pieces(edges: Floats, start: float, horizons: Floats) -> tuple[Ints, Ints, Floats]:
+    """Cut the time ahead at the edges and horizons: each horizon's first piece, and each piece's interval
+    and share of it."""
+    first_piece = np.zeros(len(horizons) + 1, np.uint32)
+    interval, share = np.empty(len(edges) + len(horizons), np.uint32), np.empty(len(edges) + len(horizons))
+    pieces, j, now = 0, 0, start
+    for h in range(len(horizons)):
+        end = start + horizons[h]
+        while j < len(edges) - 1 and now < end:
+            stop = min(edges[j + 1], end)
+            if stop > now:
+                interval[pieces], share[pieces] = j, (stop - now) / (edges[j + 1] - edges[j])
+                pieces, now = pieces + 1, stop
+            j += now >= edges[j + 1]
+        first_piece[h + 1] = pieces
+    return first_piece, interval, share

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -65,7 +66,19 @@ class Network(nn.Module):
         return self.head.hazard(self.outputs(inputs)).cpu().numpy()
 
     def hazard(self, inputs: Inputs) -> Floats:
-        return self.every_hazard(inputs)[list(self.spec.answering)]
+        with torch_threads(1):  # the blend shares out the cores
+            return self.every_hazard(inputs)[list(self.spec.answering)]
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    """For the calling thread."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def _rectangles(falling_lengths: Any) -> Iterator[slice]:

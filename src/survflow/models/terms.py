@@ -50,7 +50,7 @@ class Terms(NamedTuple):
         return values
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _expand(
     form: Ints,
     first: Ints,

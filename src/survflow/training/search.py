@@ -21,6 +21,7 @@ from ..errors import SurvflowError
 from ..features.visit_clock import count_in_visits
 from ..models.card import Trial
 from ..models.model import Model
+from ..models.network import torch_threads
 from .assembly import assemble
 from .auto import AutoPlan
 from .candidate import Diverged, Monitor, OutOfTime
@@ -199,13 +200,16 @@ def _is_lost(trial: FrozenTrial) -> bool:
 @contextmanager
 def _machine(threads: int) -> Iterator[None]:
     """Training's own threads, random numbers and quiet; the caller's are put back after."""
-    before, verbosity = torch.get_num_threads(), optuna.logging.get_verbosity()
-    torch.set_num_threads(threads)
+    verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     try:
-        with threadpool_limits(threads, "blas"), torch.random.fork_rng(), warnings.catch_warnings():
+        with (
+            torch_threads(threads),
+            threadpool_limits(threads, "blas"),
+            torch.random.fork_rng(),
+            warnings.catch_warnings(),
+        ):
             warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
             yield
     finally:
-        torch.set_num_threads(before)
         optuna.logging.set_verbosity(verbosity)
