@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 from ..features.design import Inputs
 from .forest import Forest
 from .specs import AdditiveSpec
@@ -41,11 +41,11 @@ class Additive:
                 arrays |= {f"{prefix}.{name}": array for name, array in parts._asdict().items()}
         return arrays
 
-    def copy(self, index: int) -> Additive:
-        """One copy's sum of terms alone."""
-        used = np.flatnonzero(self.coefficients[index].any(axis=(0, 1)))
-        coefficients, shapes, base = (part[[index]] for part in (self.coefficients, self.shapes, self.base))
-        return Additive(self.spec, self.terms.take(used), coefficients[..., used], shapes, base)
+    def keeping(self, copies: Ints) -> Additive:
+        used, causes = np.flatnonzero(self.coefficients[copies].any(axis=(0, 1, 2))), self.base.shape[1]
+        forest = self.forest and self.forest.keeping((copies[:, None] * causes + np.arange(causes)).ravel())
+        parts = self.coefficients[copies].take(used, axis=-1), self.shapes[copies], self.base[copies]
+        return Additive(self.spec, self.terms.take(used), *parts, forest)
 
     def scaled(self, share: float) -> Additive:
         """With every term's effect multiplied by the share."""

@@ -22,6 +22,14 @@ class Forest(NamedTuple):
     left: Ints  # (nodes,) counted from the tree's first node; the right child follows it
     stretch: Ints  # (intervals,)
 
+    def keeping(self, outputs: Ints) -> Forest:
+        """The trees of these outputs, which are in rising order, numbered anew."""
+        sizes, trees = np.diff(self.first_node), np.isin(self.output, outputs)
+        nodes = np.repeat(trees, sizes)
+        first_node, output = np.r_[0, np.cumsum(sizes[trees])], np.searchsorted(outputs, self.output[trees])
+        parts = self.column[nodes], self.number[nodes], self.left[nodes]
+        return Forest(first_node.astype(np.int32), output.astype(np.int32), *parts, self.stretch)
+
     def scores(self, summaries: Floats, outputs: int) -> Floats:
         """(outputs, points, intervals)."""
         scores = np.empty((outputs, len(summaries), len(self.stretch)), np.float32)

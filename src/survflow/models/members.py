@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, Protocol
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 from ..features.design import Inputs
 from .specs import MemberSpec, NetworkSpec
 
@@ -16,6 +16,9 @@ class Member(Protocol):
 
     def hazard(self, inputs: Inputs) -> Floats:
         """(copies, points, causes, intervals): each cause's cumulative hazard over each interval."""
+
+    def keeping(self, copies: Ints) -> Member:
+        """The same member with only these of its copies, which are in rising order."""
 
     def arrays(self) -> dict[str, Any]:
         """With the spec, all that `load_member` needs."""

@@ -10,13 +10,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 from ..features.design import Inputs
 from ..features.visits import gather_visits
 from .encoders import ENCODERS, Batch, Sequence
 from .heads import HEADS
 from .specs import NetworkSpec
 
+SHARED = ("encoder.centre", "head.shapes")  # by the copies; each has a reader, and a row of all else
 MOST_POINTS = 4096
 MOST_CELLS = 1 << 15  # subjects × steps in one padded rectangle
 
@@ -38,6 +39,16 @@ class Network(nn.Module):
 
     def arrays(self) -> dict[str, Any]:
         return {name: tensor.cpu().numpy().copy() for name, tensor in self.state_dict().items()}
+
+    def keeping(self, copies: Ints) -> Network:
+        readers = {f"encoder.readers.{old}": f"encoder.readers.{new}" for new, old in enumerate(copies)}
+        arrays = {}
+        for name, array in self.arrays().items():
+            if not name.startswith("encoder.readers."):
+                arrays[name] = array if name in SHARED else array[copies]
+            elif (reader := ".".join(name.split(".")[:3])) in readers:
+                arrays[name.replace(reader, readers[reader])] = array
+        return Network.load(self.spec.model_copy(update={"copies": len(copies)}), arrays)
 
     def batch(self, inputs: Inputs) -> Batch:
         like = self.encoder.centre
@@ -62,12 +73,12 @@ class Network(nn.Module):
         return torch.cat(parts, 1)[:, np.argsort(order)]
 
     @torch.no_grad()
-    def every_hazard(self, inputs: Inputs) -> Floats:
+    def threaded_hazard(self, inputs: Inputs) -> Floats:
         return self.head.hazard(self.outputs(inputs)).cpu().numpy()
 
     def hazard(self, inputs: Inputs) -> Floats:
         with torch_threads(1):  # the blend shares out the cores
-            return self.every_hazard(inputs)[list(self.spec.answering)]
+            return self.threaded_hazard(inputs)
 
 
 @contextmanager
@@ -81,7 +92,7 @@ def torch_threads(count: int) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def _rectangles(falling_lengths: Any) -> Iterator[slice]:
+def _rectangles(falling_lengths: Ints) -> Iterator[slice]:
     start = 0
     while start < len(falling_lengths):
         size = int(np.clip(MOST_CELLS // falling_lengths[start], 1, MOST_POINTS))

@@ -14,8 +14,7 @@ class NetworkSpec(Settings):
     kind: Literal["network"] = "network"
     encoder: EncoderName
     head: HeadName
-    copies: int
-    answering: tuple[int, ...]  # the copies whose risks are averaged
+    copies: int  # whose risks are averaged
     codes: int
     columns: int
     causes: int

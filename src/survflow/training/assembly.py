@@ -15,6 +15,7 @@ from .candidate import Candidate
 from .coefficients import read_coefficients
 from .findings import troubleshoot
 from .problem import Problem
+from .thinning import thin
 
 BEST_OF_A_KIND = 4  # more would slow prediction for next to no gain
 
@@ -33,16 +34,17 @@ def assemble(
         likelihoods = np.array([problem.scorer.likelihood(candidates[t.number].risks) for t in complete])
         shares = blend_weights(likelihoods, problem.events)
         weights = {t.number: float(share) for t, share in zip(complete, shares, strict=True) if share}
+        members, weights = thin(problem, {number: candidates[number].member for number in weights}, weights)
     else:
-        weights = {complete[0].number: 1.0}
+        best = complete[0].number
+        members, weights = {best: candidates[best].member}, {best: 1.0}
     trials = [trial.model_copy(update={"weight": weights.get(trial.number, 0.0)}) for trial in trials]
-    members = tuple(candidates[number].member for number in weights)
-    blend = Blend(problem.design, members, tuple(weights.values()), problem.anchored)
+    blend = Blend(problem.design, tuple(members.values()), tuple(weights.values()), problem.anchored)
     risks = mix([candidates[number].risks for number in weights], np.array(blend.weights))
 
     earliest = first_supported(problem.follow_up, problem.marks[-1])
     leader = max(trials, key=lambda trial: trial.weight)
-    coefficients = read_coefficients(problem, members[0], float(leader.parameters.get("penalty", 0)))
+    coefficients = read_coefficients(problem, blend.members[0], float(leader.parameters.get("penalty", 0)))
     card = Card(
         reading=problem.reading,
         clock="visits" if problem.in_visits else "calendar",

@@ -32,7 +32,10 @@ class Schedule:
 
 
 class Trainer:
-    """Copy m of the network trains on all but fold `held_out[m]`, and is scored on that fold."""
+    """Copy m of the network trains on all but fold `held_out[m]`, and is scored on that fold.
+
+    A copy that holds out none, marked -1, answers alone.
+    """
 
     def __init__(
         self,
@@ -95,7 +98,8 @@ class Trainer:
             if (converged or monitor.out_of_time) if exact else monitor.should_stop(self.schedule.patience):
                 break
         arrays = {name: value.float().cpu().numpy() for name, value in state.items()}
-        return Candidate(Network.load(self.network.spec, arrays), risks)
+        network, saw_all = Network.load(self.network.spec, arrays), np.flatnonzero(self.held_out < 0)
+        return Candidate(network.keeping(saw_all) if len(saw_all) else network, risks)
 
     def batches(self) -> list[Ints]:
         """One pass over the training points."""
@@ -152,4 +156,4 @@ class Trainer:
         problem, network = self.problem, self.average
         if isinstance(network.head, Cox):
             network.head.fit_baseline(network.outputs(problem.inputs), self.targets)
-        return problem.held_out_risks(network.every_hazard, self.held_out, np.array(network.spec.edges))
+        return problem.held_out_risks(network.threaded_hazard, self.held_out, np.array(network.spec.edges))

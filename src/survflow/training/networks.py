@@ -33,15 +33,13 @@ def make_trainer(
 ) -> Trainer:
     """`parameters` holds `encoder`, `head` and any hyperparameters; `gain` (folds, columns) scales inputs."""
     held_out, allowed = np.arange(folds), problem.allowed[:folds]
-    answering = tuple(range(folds))
     if parameters["encoder"] == "linear":
         # The folds only score it. The answer is one more copy, fitted to everyone.
-        held_out, answering = np.r_[held_out, -1], (folds,)
+        held_out = np.r_[held_out, -1]
         allowed = np.vstack([allowed, problem.allowed.mean(axis=0) > 0.5])
     bins = parameters.get("bins", 120 if HEADS[parameters["head"]].fine_grid else 24)
     spec = NetworkSpec(
         copies=len(held_out),
-        answering=answering,
         codes=len(problem.design.vocabulary),
         columns=problem.inputs.summaries.shape[1],
         causes=len(problem.causes),

@@ -98,7 +98,7 @@ class _Grower:
         fold: int,
     ) -> None:
         points = problem.training_points(fold, MOST_POINTS)
-        summaries, additive = problem.inputs.summaries[points], guide.member.copy(fold)
+        summaries, additive = problem.inputs.summaries[points], guide.member.keeping(np.array([fold]))
         ranked = np.argsort(-guide.relevance[fold], kind="stable")
         columns = np.sort(ranked[problem.allowed[fold, ranked]][:MOST_COLUMNS])
         self.columns, self.stretch = [*columns.tolist(), summaries.shape[1]], stretch
