@@ -114,7 +114,7 @@ class Vocabulary(Settings):
 
     def scale(self, code: Ints, value: Floats) -> Floats:
         """Values on a common scale; NaN where a record has none that the model uses."""
-        return _scale(code, np.require(value, float, "CW"), self._scalings)
+        return _scale(code, np.require(value, float, ["C", "W"]), self._scalings)
 
     @cached_property
     def _positions(self) -> dict[str, int]:

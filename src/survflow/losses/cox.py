@@ -1,6 +1,6 @@
 """Cox's partial likelihood, with ties and delayed entry."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor
@@ -9,6 +9,15 @@ from torch.nn.functional import pad
 from ..errors import SurvflowError
 
 Ties = Literal["efron", "breslow"]
+
+
+class RiskSets(NamedTuple):
+    """Subjects come by falling time; all but `time` are (causes, subjects)."""
+
+    time: Tensor
+    died: Tensor  # of that cause
+    score: Tensor  # the log hazard ratio
+    log_risk: Tensor  # the log of the summed ratios of those then at risk
 
 
 def cox_loss(
@@ -31,8 +40,8 @@ def cox_loss(
             f"Expected (subjects, causes) for {len(time)} subjects and a column for each cause; "
             f"got {tuple(log_hazard.shape)}."
         )
-    died, log_risk, order = risk_sets(log_hazard, time, event, entry, mask, ties)
-    return (died * (log_risk - log_hazard.movedim(-1, -2)[..., order])).sum((-2, -1)).to(log_hazard.dtype)
+    sets = risk_sets(log_hazard, time, event, entry, mask, ties)
+    return (sets.died * (sets.log_risk - sets.score)).sum((-2, -1)).to(log_hazard.dtype)
 
 
 def risk_sets(
@@ -44,37 +53,38 @@ def risk_sets(
     ties: Ties,
     *,
     pooled: bool = False,
-) -> tuple[Tensor, Tensor, Tensor]:
-    """Who had each cause, and the log of the summed hazard ratios then at risk, as (causes, subjects).
-
-    Subjects come by falling time, in the order that is returned third. With `pooled`, events of
-    different causes at one time are tied with each other too, as a baseline for their incidences needs.
-    """
+) -> RiskSets:
+    """With `pooled`, events of different causes at one time are tied with each other too, as a baseline for
+    their incidences needs."""
     time, order = time.sort(descending=True)
     # Double precision and a shift by the maximum keep the sums exact for any usable logit.
-    score = log_hazard.movedim(-1, -2)[..., order].double()
+    score = log_hazard.transpose(-1, -2).index_select(-1, order).double()
     top = score.detach().amax(-1, keepdim=True)
-    weight = score.new_ones(len(time)) if mask is None else mask[..., None, order].double()
+    weight = score.new_ones(len(time)) if mask is None else mask.index_select(-1, order).unsqueeze(-2)
     risk = weight * (score - top).clamp(min=-600).exp()
-    died = weight * (event[order] == torch.arange(1, score.shape[-2] + 1, device=time.device)[:, None])
-    counted = (died > 0).double()
+    causes = torch.arange(1, score.shape[-2] + 1, device=time.device).unsqueeze(-1)
+    died = weight.double() * (event.index_select(0, order) == causes)
+    at_risk = risk.cumsum(-1)
 
     _, group, sizes = torch.unique_consecutive(time, return_inverse=True, return_counts=True)
-    end = sizes.cumsum(0)[group]
+    if len(sizes) < len(time) or entry is not None:
+        counted, last = (died > 0).double(), sizes.cumsum(0).index_select(0, group) - 1
 
-    def tied(values: Tensor) -> Tensor:
-        return values.new_zeros(*values.shape[:-1], len(sizes)).index_add(-1, group, values)[..., group]
+        def tied(values: Tensor) -> Tensor:
+            totals = values.new_zeros(*values.shape[:-1], len(sizes)).index_add(-1, group, values)
+            return totals.index_select(-1, group)
 
-    if pooled:
-        counted = counted.sum(-2, keepdim=True)
-        died = counted * tied(died) / tied(counted).clamp(min=1)
-    at_risk = risk.cumsum(-1)[..., end - 1]
-    if entry is not None:
-        late, by_entry = entry[order].sort(descending=True)
-        waiting = pad(risk[..., by_entry].cumsum(-1), (1, 0))[..., torch.bucketize(-time, -late, right=True)]
-        at_risk = torch.maximum(at_risk - waiting, tied(risk * counted))
-    if ties == "efron" and len(sizes) < len(time):
-        deaths, running = tied(counted), counted.cumsum(-1)
-        rank = running[..., end - 1] - running
-        at_risk = at_risk - tied(risk * counted) * rank / deaths.clamp(min=1)
-    return died, torch.where(died > 0, at_risk, 1).log() + top, order
+        if pooled:
+            counted = counted.sum(-2, keepdim=True)
+            died = counted * tied(died) / tied(counted).clamp(min=1)
+        at_risk, leaving = at_risk.index_select(-1, last), tied(risk * counted)
+        if entry is not None:
+            late, by_entry = entry[order].sort(descending=True)
+            waiting = pad(risk.index_select(-1, by_entry).cumsum(-1), (1, 0))
+            waiting = waiting.index_select(-1, torch.bucketize(-time, -late, right=True))
+            at_risk = torch.maximum(at_risk - waiting, leaving)
+        if ties == "efron":
+            running = counted.cumsum(-1)
+            rank = running.index_select(-1, last) - running
+            at_risk = at_risk - leaving * (rank / tied(counted).clamp(min=1))
+    return RiskSets(time, died, score, torch.where(died > 0, at_risk, 1).log() + top)

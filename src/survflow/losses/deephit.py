@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from .intervals import IntervalTargets, check_shape, logistic_hazard_loss
+from .intervals import IntervalTargets, check_shape, logistic_hazard_loss, sum_of_later
 from .likelihood import tame_exp
 
 
@@ -15,9 +15,9 @@ def deephit_hazard_logits(logits: Tensor) -> Tensor:
     """
     # Double precision spans logits 700 apart, and is several times quicker than summing in log space.
     top = logits.detach().amax((-2, -1), keepdim=True).clamp(min=0).double()
-    mass = (logits - top).exp().sum(-2, keepdim=True)
-    later = pad(mass[..., 1:].flip(-1).cumsum(-1).flip(-1), (0, 1)) + (-top).clamp(min=-700).exp()
-    return logits - (later.log() + top).to(logits.dtype)
+    mass = (logits - top).exp()
+    later = sum_of_later(mass if logits.shape[-2] == 1 else mass.sum(-2, keepdim=True))
+    return logits - ((later + (-top).clamp(min=-700).exp()).log() + top).to(logits.dtype)
 
 
 def deephit_likelihood_loss(logits: Tensor, targets: IntervalTargets) -> Tensor:

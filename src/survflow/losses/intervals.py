@@ -72,7 +72,9 @@ def logistic_hazard_loss(logits: Tensor, targets: IntervalTargets) -> Tensor:
     interval survived costs -log(1 - h), a share of one that share of it, and the event's interval -log h.
     """
     check_shape(logits, targets)
-    return (interval_hazard(logits) * targets.trials).sum(-1) - (logits * targets.observed).sum((-2, -1))
+    trials, causes = targets.trials.unsqueeze(-2), logits.shape[-2]
+    survived = interval_hazard(logits) * (trials if causes == 1 else trials / causes)
+    return survived.addcmul(logits, targets.observed, value=-1).sum((-2, -1))
 
 
 def piecewise_exponential_loss(log_hazard: Tensor, targets: IntervalTargets) -> Tensor:
@@ -86,8 +88,13 @@ def piecewise_exponential_loss(log_hazard: Tensor, targets: IntervalTargets) -> 
 
 
 def interval_hazard(logits: Tensor) -> Tensor:
-    """-log P(surviving each interval), with the causes' axis summed out."""
-    return softplus(logits.squeeze(-2) if logits.shape[-2] == 1 else logits.logsumexp(-2))
+    """-log P(surviving each interval), with the causes' axis summed to one."""
+    return softplus(logits if logits.shape[-2] == 1 else logits.logsumexp(-2, keepdim=True))
+
+
+def sum_of_later(values: Tensor) -> Tensor:
+    """Along the last axis. As a product it is one step for autograd, and it subtracts nothing."""
+    return values @ values.new_ones(values.shape[-1], values.shape[-1]).tril_(-1)
 
 
 def check_shape(outputs: Tensor, targets: IntervalTargets) -> None:

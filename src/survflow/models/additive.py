@@ -62,8 +62,11 @@ class Additive:
             total = np.zeros(shape, np.float32)
         else:
             total = self.forest.scores(summaries, copies * causes).reshape(shape)
-        parts = (np.require(part, np.float32, "CW") for part in (self.coefficients, self.shapes, self.base))
-        _add_terms(self.terms.expand(summaries), *parts, total)
+        # One layout, so that numba compiles one kernel.
+        coefficients, shapes, base = (
+            np.require(part, np.float32, ["C", "W"]) for part in (self.coefficients, self.shapes, self.base)
+        )
+        _add_terms(self.terms.expand(summaries), coefficients, shapes, base, total)
         return total
 
     def hazard(self, inputs: Inputs) -> Floats:

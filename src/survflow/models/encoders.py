@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding_bag, scaled_dot_product_attention, silu
 
 from ..features.visits import GAP_FEATURES, Visits
-from .layers import Dense, dropout
+from .layers import Dense, dropout, noise
 from .specs import NetworkSpec
 
 BYPASS = 8  # channels that skip the hidden layers, so that a linear effect stays easy to learn
@@ -63,8 +63,8 @@ class Layers(nn.Module):
     def forward(self, summaries: Tensor, gain: Tensor) -> Tensor:
         if self.training and self.spec.jitter:
             spread = summaries.square().mean(0).sqrt()
-            summaries = summaries.addcmul(torch.randn_like(summaries), spread, value=self.spec.jitter)
-        hidden, bypass = self.first(summaries, gain).split([self.spec.width, BYPASS], dim=-1)
+            summaries = summaries.addcmul(noise(summaries), spread, value=self.spec.jitter)
+        hidden, bypass = self.first(summaries, gain).split_with_sizes([self.spec.width, BYPASS], -1)
         hidden = dropout(silu(hidden), self.spec.dropout, self.training)
         for layer in self.rest:
             hidden = dropout(silu(layer(hidden)), self.spec.dropout, self.training)

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from .. import losses
 from ..losses.cox import risk_sets
-from ..losses.intervals import interval_hazard
+from ..losses.intervals import interval_hazard, sum_of_later
 from ..losses.likelihood import tame_exp
 from .layers import Dense
 from .specs import NetworkSpec
@@ -87,7 +87,7 @@ class LogisticHazard(Head):
         return (losses.logistic_hazard_loss(output, losses.IntervalTargets(*encoded)) * targets.mask).sum()
 
     def hazard(self, output: Tensor) -> Tensor:
-        total = interval_hazard(output).unsqueeze(-2)
+        total = interval_hazard(output)
         return total if self.spec.causes == 1 else total * output.softmax(-2)
 
 
@@ -113,10 +113,8 @@ class DeepHit(LogisticHazard):
 
     def forward(self, hidden: Tensor) -> Tensor:
         amounts: Tensor = self.project(hidden).unflatten(-1, (self.spec.causes, -1))
-        odds = self.bias + amounts[..., :1]
-        each = interval_hazard(odds)
-        later = each.sum(-1, keepdim=True) - each.cumsum(-1)
-        return odds + later.unsqueeze(-2) + amounts[..., 1:] @ self.shapes[1:]
+        later = sum_of_later(interval_hazard(self.bias + amounts[..., :1]))
+        return self.bias + amounts @ self.shapes + later
 
     def loss(self, output: Tensor, targets: Targets, encoded: tuple[Tensor, ...]) -> Tensor:
         likelihood = super().loss(losses.deephit_hazard_logits(output), targets, encoded)
@@ -171,8 +169,8 @@ class Cox(Head):
 
     def fit_baseline(self, output: Tensor, targets: Targets) -> None:
         """Breslow's estimator, with the loss's own rule for ties, summed within intervals."""
-        died, log_risk, order = risk_sets(output, *targets, self.spec.ties, pooled=True)
-        interval = torch.bucketize(targets.time[order], self.edges[1:])
+        time, died, _, log_risk = risk_sets(output, *targets, self.spec.ties, pooled=True)
+        interval = torch.bucketize(time, self.edges[1:])
         total = died.new_zeros(*died.shape[:2], len(self.edges))
         total.index_add_(-1, interval, died * torch.exp(-log_risk))
         self.baseline.copy_(total[:, None, :, :-1].clamp(min=1e-100).log())

@@ -1,7 +1,12 @@
 """Layers that hold several independent copies, so that an ensemble trains as one network."""
 
+from functools import lru_cache
+
+import numpy as np
 import torch
 from torch import Tensor, nn
+
+STOCK = 1 << 19  # random numbers
 
 
 class Dense(nn.Module):
@@ -14,15 +19,30 @@ class Dense(nn.Module):
 
     def forward(self, inputs: Tensor, input_gain: Tensor | None = None) -> Tensor:
         weight = self.weight if input_gain is None else self.weight * input_gain[..., None]
-        if len(weight) == 1:  # the plain product is quicker
-            return torch.nn.functional.linear(inputs, weight[0].T, self.bias[0, 0]).view(
-                1, inputs.shape[-2], -1
-            )
-        return torch.baddbmm(self.bias, inputs.expand(len(weight), -1, -1), weight)
+        if inputs.ndim == 2:
+            inputs = inputs.expand(len(weight), -1, -1)
+        return torch.baddbmm(self.bias, inputs, weight)
 
 
 def dropout(values: Tensor, rate: float, training: bool) -> Tensor:
-    """The copies share one mask, since drawing it costs as much as a layer."""
-    if not training or not rate:
-        return values
-    return values * values.new_empty(values.shape[-2:]).uniform_().ge_(rate).div_(1 - rate)
+    """The copies share one mask."""
+    return values * noise(values, rate) if training and rate else values
+
+
+def noise(like: Tensor, rate: float | None = None) -> Tensor:
+    """For the last two axes: a dropout mask or, with no rate, standard normal numbers.
+
+    Drawing them costs more than a layer does, so they are cut at a random place from a stock.
+    """
+    rows, columns = like.shape[-2:]
+    step = min(columns, STOCK // 2 // rows)  # the rows of a large cut overlap
+    start = int(torch.randint(STOCK - step * rows - columns, ()))
+    return _stock(rate, like.dtype, like.device).as_strided((rows, columns), (step, 1), start)
+
+
+@lru_cache(maxsize=8)
+def _stock(rate: float | None, dtype: torch.dtype, device: torch.device) -> Tensor:
+    # Its own generator, so that what an earlier fit left in the cache cannot change a later one.
+    rng = np.random.default_rng(0)
+    drawn = rng.standard_normal(STOCK) if rate is None else (rng.random(STOCK) >= rate) / (1 - rate)
+    return torch.from_numpy(drawn).to(device, dtype)

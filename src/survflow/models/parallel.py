@@ -27,5 +27,6 @@ def in_chunks(work: Callable[[Ints], Floats], rows: Ints) -> Floats:
 
 
 def _cores() -> int:
+    cores: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
     limit = os.environ.get("OMP_NUM_THREADS", "")
-    return int(limit) if limit.isdigit() else int(numba.config.NUMBA_NUM_THREADS)
+    return int(limit) if limit.isdigit() else cores

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ..arrays import Floats, Ints
+from ..models.encoders import Batch
 from ..models.heads import Cox, Targets
 from ..models.network import Network
 from ..models.specs import NetworkSpec
@@ -120,36 +122,39 @@ class Trainer:
         """One step a batch; the mean loss of a point."""
         self.network.train()
         averaged: list[Tensor] = list(self.average.parameters())
+        latest = [parameter.detach() for parameter in self.parameters]
         # The same divisor for every batch: a batch's own count would weigh points by their future.
         typical = sum(map(len, batches)) / len(batches)
         losses = []
-        for rows in batches:
-            loss = self._step(rows, typical)
+        for batch, targets, encoded in self._gather(batches):
+            losses.append(self.optimiser.step(partial(self._loss, batch, targets, encoded, typical), typical))
             self.steps += 1
             memory = 1 if self.schedule.batch_size is None else self.steps / 4 + 1
-            with torch.no_grad():
-                torch._foreach_lerp_(averaged, self.parameters, 1 / memory)
-            losses.append(loss)
+            torch._foreach_lerp_(averaged, latest, 1 / memory)
             if monitor.out_of_time:
                 break
-        return float(torch.stack(losses).mean()) / self.network.spec.copies
+        return float(torch.stack(losses).mean()) / typical / self.network.spec.copies
 
-    def _step(self, rows: Ints, typical: float) -> Tensor:
-        network, schedule = self.network, self.schedule
-        batch = network.batch(self.problem.inputs.take(rows))
+    def _gather(self, batches: list[Ints]) -> Iterator[tuple[Batch, Targets, tuple[Tensor, ...]]]:
+        """The targets are looked up once for all the batches, which then only slice them."""
         time, event, entry, mask = self.targets
-        index = torch.from_numpy(rows).to(mask.device)
-        time, event, *encoded = (part.index_select(0, index) for part in (time, event, *self.encoded))
-        targets = Targets(time, event, entry if entry is None else entry[index], mask.index_select(1, index))
+        index, sizes = torch.from_numpy(np.concatenate(batches)).to(mask.device), list(map(len, batches))
 
-        def compute() -> Tensor:
-            loss = network.head.loss(network(batch), targets, tuple(encoded)) / typical
-            if schedule.penalty:
-                squares = torch.stack([weight.square().sum() for weight in self.weights]).sum()
-                loss = loss + schedule.penalty / 2 / len(self.points) * squares
-            return loss
+        def cut(whole: Tensor, axis: int = 0) -> Sequence[Tensor]:
+            return whole.index_select(axis, index).split_with_sizes(sizes, axis)
 
-        return self.optimiser.step(compute)
+        entries = [None] * len(sizes) if entry is None else cut(entry)
+        targets = map(Targets, cut(time), cut(event), entries, cut(mask, 1))
+        for rows, own, *encoded in zip(batches, targets, *map(cut, self.encoded), strict=True):
+            yield self.network.batch(self.problem.inputs.take(rows)), own, tuple(encoded)
+
+    def _loss(self, batch: Batch, targets: Targets, encoded: tuple[Tensor, ...], typical: float) -> Tensor:
+        """Summed over the batch, with its share of the penalty."""
+        loss = self.network.head.loss(self.network(batch), targets, encoded)
+        if penalty := self.schedule.penalty:
+            squares = torch.stack([weight.square().sum() for weight in self.weights]).sum()
+            return loss + penalty / 2 * typical / len(self.points) * squares
+        return loss
 
     @torch.no_grad()
     def held_out_risks(self) -> Floats:

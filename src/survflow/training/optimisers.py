@@ -19,33 +19,35 @@ class ClippedAdamW:
     ) -> None:
         self.parameters, self.learning_rate, self.max_norm = [*weights, *biases], learning_rate, max_norm
         self.groups = [(slice(len(weights)), decay), (slice(len(weights), None), 0.0)]
-        self.means, self.squares = ([torch.zeros_like(each) for each in self.parameters] for _ in range(2))
+        self.values = [each.detach() for each in self.parameters]
+        self.means, self.squares = ([torch.zeros_like(each) for each in self.values] for _ in range(2))
         self.count = weights[0].new_zeros(())
 
-    def step(self, compute: Loss) -> Tensor:
+    def step(self, compute: Loss, points: float) -> Tensor:
+        """Descend the loss of a point, given its sum over so many."""
         loss = compute()
         gradients = [each.contiguous() for each in torch.autograd.grad(loss, self.parameters)]
-        excess = (torch.stack(torch._foreach_norm(gradients)).norm() / self.max_norm).clamp(min=1)
-        self.count += 1
-        with torch.no_grad():
-            for group, decay in self.groups:
-                parameters = self.parameters[group]
-                torch._fused_adamw_(
-                    parameters,
-                    gradients[group],
-                    self.means[group],
-                    self.squares[group],
-                    [],
-                    [self.count] * len(parameters),
-                    lr=self.learning_rate,
-                    beta1=0.9,
-                    beta2=0.99,
-                    weight_decay=decay,
-                    eps=1e-8,
-                    amsgrad=False,
-                    maximize=False,
-                    grad_scale=excess,
-                )
+        norm = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients)))
+        divisor = norm.div_(self.max_norm).clamp_min_(points)
+        self.count.add_(1)
+        for group, decay in self.groups:
+            values = self.values[group]
+            torch._fused_adamw_(
+                values,
+                gradients[group],
+                self.means[group],
+                self.squares[group],
+                [],
+                [self.count] * len(values),
+                lr=self.learning_rate,
+                beta1=0.9,
+                beta2=0.99,
+                weight_decay=decay,
+                eps=1e-8,
+                amsgrad=False,
+                maximize=False,
+                grad_scale=divisor,
+            )
         return loss.detach()
 
 
@@ -56,9 +58,9 @@ class QuasiNewton:
             parameters, tolerance_change=1e-13, history_size=30, line_search_fn="strong_wolfe"
         )
 
-    def step(self, compute: Loss) -> Tensor:
+    def step(self, compute: Loss, points: float) -> Tensor:
         def closure() -> Tensor:
-            loss = compute()
+            loss = compute() / points
             for parameter, gradient in zip(
                 self.parameters, torch.autograd.grad(loss, self.parameters), strict=True
             ):
@@ -66,4 +68,4 @@ class QuasiNewton:
             return loss.detach()
 
         loss: Tensor = self.solver.step(closure)  # type: ignore[no-untyped-call]
-        return loss
+        return loss * points
