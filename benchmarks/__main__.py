@@ -9,7 +9,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--peers-python", required=True, help="one that has benchmarks/requirements.txt")
     peers = ["--peers-python", parser.parse_args().peers_python]
-    suites = {"commands": [], "training": peers, "metrics": peers, "reading": [], "scale": []}
+    suites = {"commands": [], "features": [], "training": peers, "metrics": peers, "reading": [], "scale": []}
     failed = []
     for name, options in suites.items():
         print(f"\n## {name}\n", flush=True)

@@ -1,10 +1,8 @@
-"""Times the commands as a user meets them: `python -m benchmarks.commands [ROW ...]`."""
+"""Times the commands that have a target: `python -m benchmarks.commands [ROW ...]`."""
 
 import argparse
 import http.client
 import json
-import os
-import resource
 import statistics
 import subprocess
 import sys
@@ -17,9 +15,9 @@ from urllib.parse import urlparse
 
 import pandas as pd
 
+from .bench import SURVFLOW, Bench
 from .tables import print_table, print_verdict
 
-SURVFLOW = str(Path(sys.executable).with_name("survflow"))
 TINY = (
     "simulation.subjects=300",
     "simulation.irrelevant_codes=10",
@@ -29,44 +27,10 @@ TINY = (
 )
 
 
-class Bench:
-    """An empty folder to run commands in, and what was measured there."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.rows, self.verdicts = folder, [], []
-        own = ("SURVFLOW_", "PREFECT_", "MLFLOW_")
-        self.environment = {name: value for name, value in os.environ.items() if not name.startswith(own)}
-        self.environment["PREFECT_HOME"] = str(folder / "prefect")
-        # The first start of Prefect's temporary server can outlast its own limit.
-        self.environment["PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS"] = "120"
-
-    def run(self, *command: str) -> tuple[float, float]:
-        """Wall seconds, and the main process's peak memory in MB."""
-        with tempfile.TemporaryFile() as output:
-            start = time.perf_counter()
-            process = self.start(*command, stdout=output, stderr=output)
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds = time.perf_counter() - start
-            if status:
-                output.seek(0)
-                sys.exit(f"{' '.join(command)} failed:\n{output.read().decode()}")
-        return seconds, usage.ru_maxrss / 1024
-
-    def start(self, *command: str, **streams) -> subprocess.Popen:
-        return subprocess.Popen(command, cwd=self.folder, env=self.environment, **streams)
-
-    def time(self, work: str, *commands: tuple[str, ...]) -> float:
-        """The median over the commands."""
-        seconds, memory = map(statistics.median, zip(*(self.run(*words) for words in commands), strict=True))
-        # A child's peak starts at this process's size, so a smaller one cannot be seen.
-        is_seen = memory > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-        self.rows.append({"work": work, "seconds": seconds, "peak MB": round(memory) if is_seen else ""})
-        return seconds
-
-    def ensure_model(self) -> None:
-        if not (self.folder / ".survflow" / "runs" / "synthetic").exists():
-            self.run(SURVFLOW, "run")
-        self.run(SURVFLOW, "generate", "--subjects=100", "--seed=7", "--out=small")
+def ensure_model(bench: Bench) -> None:
+    if not (bench.folder / ".survflow" / "runs" / "synthetic").exists():
+        bench.run(SURVFLOW, "run")
+    bench.run(SURVFLOW, "generate", "--subjects=100", "--seed=7", "--out=small")
 
 
 def time_help(bench: Bench) -> None:
@@ -81,22 +45,24 @@ def time_run(bench: Bench) -> None:
 
 
 def time_predict(bench: Bench) -> None:
-    bench.ensure_model()
-    bench.run(SURVFLOW, "generate", "--subjects=20000", "--seed=8", "--out=large")
-    small, large = (
-        (SURVFLOW, "predict", "synthetic@champion", f"--data={size}/records.parquet", "--at=2", "--out=r.csv")
-        for size in ("small", "large")
+    ensure_model(bench)
+    small = (
+        SURVFLOW,
+        "predict",
+        "synthetic@champion",
+        "--data=small/records.parquet",
+        "--at=2",
+        "--out=r.csv",
     )
     torch = bench.time("`import torch`", *[(sys.executable, "-c", "import torch")] * 5)
     ratio = bench.time("`survflow predict`, 100 subjects", *[small] * 5) / torch
-    bench.time("`survflow predict`, 20,000 subjects", large)
     bench.verdicts.append(
         (ratio <= 2, f"`predict` on a small file takes {ratio:.1f} × `import torch` (target 2)")
     )
 
 
 def time_http(bench: Bench) -> None:
-    bench.ensure_model()
+    ensure_model(bench)
     bodies = [
         json.dumps(
             {"dataframe_records": json.loads(rows.to_json(orient="records")), "params": {"landmark": 2}}

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow.parquet
 
-from .commands import SURVFLOW, Bench
+from .bench import SURVFLOW, Bench
 from .tables import print_table, print_verdict
 
 MOST_GB, MOST_GROWTH = 12, 12
