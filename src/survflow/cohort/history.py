@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..arrays import Bools, Floats
 from ..errors import SurvflowError
-from .codes import AGE, BIRTH, DEATH, GIVE_AWAYS, matching
+from .codes import AGE, DEATH, GIVE_AWAYS, matching
 from .flow import Step
 from .formats.extract import Extract, Periods
 from .reading import Reading
@@ -122,7 +122,7 @@ def take_history(extract: Extract, reading: Reading) -> History:
     if reading.mixed_precision and extract.day_only is not None:
         records = replace(records, time=records.time + REST_OF_DAY * extract.day_only)
     first_coded = _occurrences(records, reading.family(settings.origin_codes)).earliest(subjects)
-    births = _coded(happened, matching(happened.codes, _birth_codes(reading))).earliest(subjects)
+    births = _coded(happened, matching(happened.codes, reading.birth_codes)).earliest(subjects)
     records = _with_ages_for_births(records, reading)
     if extract.birth_dates is not None:
         births = np.fmin(births, extract.birth_dates)
@@ -149,14 +149,9 @@ def _coded(records: Records, wanted_codes: Bools) -> Records:
     return records.take(np.flatnonzero(wanted_codes[records.code]) if wanted_codes.any() else slice(0))
 
 
-def _birth_codes(reading: Reading) -> tuple[str, ...]:
-    """With numeric times a birth stays an ordinary record, as an age would have no known unit."""
-    return (BIRTH, *reading.settings.birth_codes) if reading.dated else ()
-
-
 def _with_ages_for_births(records: Records, reading: Reading) -> Records:
     """A record of birth becomes a static age, whose value waits for the origin."""
-    is_birth = matching(records.codes, _birth_codes(reading))
+    is_birth = matching(records.codes, reading.birth_codes)
     if not is_birth.any():
         return records
     rows, time, value = np.flatnonzero(is_birth[records.code]), records.time.copy(), records.value.copy()

@@ -18,6 +18,7 @@ from .formats.extract import Extract
 from .formats.recognise import read_extract
 from .history import History, take_history
 from .ids import locate, read_ids
+from .late_extracts import check_cohort_is_whole, check_extract_is_whole
 from .reading import DAYS_IN, Reading
 from .records import Records
 from .table import Habits
@@ -43,10 +44,13 @@ def read_queries(data: Source | Cohort, at: At, reading: Reading) -> Queries:
     asked = read_at(at, reading, habits)
     if isinstance(data, Cohort):
         return _from_cohort(data, asked, reading)
-    extract = read_extract(data, reading.settings, habits, reading)
-    reading.check_clock(extract.dated)
-    extract = _of_asked_subjects(extract, asked)
+    whole = read_extract(data, reading.settings, habits, reading)
+    reading.check_clock(whole.dated)
+    extract = _of_asked_subjects(whole, asked)
     reading.check_index_dates(extract.index_dates is not None)
+    if extract.index_dates is None or np.isnan(extract.index_dates).any():
+        check_extract_is_whole(whole, reading)
+    del whole
     history = take_history(extract, reading)
 
     subject = np.arange(history.subjects) if asked.subject is None else asked.subject
@@ -96,8 +100,7 @@ def _of_asked_subjects(extract: Extract, asked: Asked) -> Extract:
 
 def _awaiting_origin(extract: Extract, history: History, subject: Ints, asked: Asked) -> Bools:
     """The points that come before the first record, where that record is to be the origin."""
-    reading = history.reading
-    if not reading.dated or reading.indexed or reading.settings.origin is not None:
+    if not history.reading.counts_from_first_record:
         return np.zeros(len(subject), bool)
     is_new = ~(history.origins[subject] <= (np.inf if asked.moments is None else asked.moments))
     return is_new if extract.index_dates is None else is_new & np.isnan(extract.index_dates[subject])
@@ -179,6 +182,8 @@ def _from_cohort(cohort: Cohort, asked: Asked, reading: Reading) -> Queries:
     reading.check_clock(cohort.reading.dated)
     if cohort.reading.settings.origin != reading.settings.origin:
         raise SurvflowError("The cohort counts time from another origin than the model. Give the raw data.")
+    reading.check_index_dates(cohort.reading.indexed)
+    check_cohort_is_whole(cohort, reading)
     keys = given_ids = ids = pd.Index(cohort.outcomes.subject_id)
     if asked.ids is not None and asked.subject is not None:
         position = locate(asked.ids, ids)

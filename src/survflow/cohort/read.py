@@ -19,6 +19,7 @@ from .formats.extract import Extract
 from .formats.recognise import read_extract
 from .history import History, take_history
 from .ids import locate, unite
+from .late_extracts import first_month
 from .names import check_names
 from .outcomes import Stated, stated_outcomes
 from .reading import Reading
@@ -53,6 +54,10 @@ def read_cohort(
     extract, row = _with_subjects_of(stated, extract)
     history = take_history(extract, _reading(extract, stated, settings, habits, reading))
     extract = replace(extract, records=history.records)  # frees the unordered records
+    if reading is None:
+        history = replace(
+            history, reading=history.reading.model_copy(update={"first_month": first_month(history)})
+        )
 
     flow = Flow(history.steps + (stated.steps if stated else []), history.records.counts(history.subjects))
     flow.remove("subjects with records but no outcome", row < 0, unasked=True)

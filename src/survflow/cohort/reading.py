@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import Literal
 
 from pydantic import Field
 
 from ..errors import SurvflowError
 from ..settings import Settings
+from .codes import BIRTH
 from .settings import DataSettings, Format
 
 Kind = Literal["number", "level"]
@@ -41,6 +42,16 @@ class Reading(Settings):
     indexed: bool = False  # the origins came from a column of index dates
     mixed_precision: bool = False  # plain dates stood among timestamps, so they count from the day's end
     day_first: bool | None = None  # what the dates showed, for an extract too small to show it
+    first_month: date | None = None  # of the origins, where they are first records that follow no cut
+
+    @property
+    def counts_from_first_record(self) -> bool:
+        return self.dated and not self.indexed and self.settings.origin is None
+
+    @property
+    def birth_codes(self) -> tuple[str, ...]:
+        """With numeric times a birth stays an ordinary record, as an age would have no known unit."""
+        return (BIRTH, *self.settings.birth_codes) if self.dated else ()
 
     def family(self, patterns: Sequence[str]) -> tuple[str, ...]:
         return with_descendants(patterns, self.descendants)
