@@ -195,6 +195,15 @@ def test_a_subject_followed_longer_than_any_in_training_is_scored(cox):
     assert (metrics.query("metric == 'c_index'").value > 0.7).sum() == 2
 
 
+def test_a_static_models_default_risks_can_be_scored(cox):
+    data = one_row_each()
+    pd.testing.assert_frame_equal(cox.predict(data), cox.predict(data, at=0))
+    assert survflow.evaluate(cox.predict(data), data).metrics.query("metric == 'c_index'").value.min() > 0.7
+    late = data.assign(entry=data.duration.clip(upper=2) / 2)
+    with pytest.raises(SurvflowError, match="not landmarks shared"):
+        survflow.evaluate(cox.predict(late), late)
+
+
 def test_a_median_that_is_not_reached_says_so(cox):
     lifetimes = cox.lifetimes(pd.DataFrame({"subject_id": [1, 2], "x": [-2.0, 2.0]}), at=0, horizon=3)
     assert lifetimes.median_reached.tolist() == [False, True]

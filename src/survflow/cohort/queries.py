@@ -221,7 +221,8 @@ def _points(
     shown: Any = origins + time * unit if moments is None else moments
     if reading.dated:  # a table's times come back as the kind that it gave
         shown = time if asked.from_origin and asked.ids is not None else to_dates(shown)
-    landmark = time if last_visits is None else np.full(len(time), np.nan)
+    # With static facts alone there is no last visit, and the default time does not depend on the future.
+    landmark = time if last_visits is None or reading.static else np.full(len(time), np.nan)
     return pd.DataFrame(
         {
             "subject_id": keys,

@@ -120,6 +120,7 @@ def _reading(
         descendants=extract.descendants,
         kinds=extract.kinds,
         valued=extract.format in ("long", "meds") and not np.isnan(extract.records.value).all(),
+        static=extract.dated is None,
         indexed=dated and has_index_dates,
         mixed_precision=has_plain_dates and bool((extract.records.time % DAY > 0).any()),
         day_first=habits.day_first,

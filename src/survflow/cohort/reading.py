@@ -39,6 +39,7 @@ class Reading(Settings):
     descendants: dict[str, tuple[str, ...]] = Field(default={})  # of the declared codes, in OMOP
     kinds: dict[str, Kind] = Field(default={})  # of a wide table's feature columns
     valued: bool = False  # the long records had numeric values
+    static: bool = False  # no record had a time
     indexed: bool = False  # the origins came from a column of index dates
     mixed_precision: bool = False  # plain dates stood among timestamps, so they count from the day's end
     day_first: bool | None = None  # what the dates showed, for an extract too small to show it

@@ -45,7 +45,7 @@ def check_shared(risks: pd.DataFrame, outcomes: pd.DataFrame) -> None:
         raise SurvflowError(
             f"The {len(scored):,} prediction times are not landmarks shared among subjects: in "
             f"{missing.sum():,} cases a subject of the table is at risk at one and has no risk there. Scores "
-            f"at a subject's own times, such as the last visit, depend on the future. {AT_LANDMARKS}"
+            f"at each subject's own time, such as their last visit or their entry, are biased. {AT_LANDMARKS}"
         )
 
 
