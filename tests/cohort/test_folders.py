@@ -292,3 +292,29 @@ def test_real_tables(real_data, name, ids):
     path = real_data / "exports" / name / "data.csv"
     table = pd.read_csv(path)
     assert counts(read_cohort(path)) == (table[ids].nunique(), table.event.sum())
+
+
+def test_a_text_value_is_a_level_or_a_number_but_not_a_note(tmp_path, rows):
+    records = pd.DataFrame(
+        [
+            (1, "SEX", None, "Female"),
+            (2, "SEX", None, "FEMALE"),
+            (3, "SEX", None, "Female"),
+            (1, "LAB", 1.5, "high"),
+            (2, "LAB", None, "2.5"),
+            (3, "LAB", None, None),
+            (3, "NOTE", None, "Seen at home. " * 10),
+        ],
+        columns=["subject_id", "code", "numeric_value", "text_value"],
+    ).assign(time=pd.Timestamp("2020-01-01"))
+    outcomes = pd.DataFrame({"subject_id": [1, 2, 3], "time": "2021-01-01", "event": 1})
+    for data in (write_meds(tmp_path, records), records):
+        assert rows(read_cohort(data, outcomes).records.drop(columns="time")) == [
+            (1, "LAB", 1.5),
+            (1, "SEX=Female", None),
+            (2, "LAB", 2.5),
+            (2, "SEX=Female", None),
+            (3, "LAB", None),
+            (3, "NOTE", None),
+            (3, "SEX=Female", None),
+        ]

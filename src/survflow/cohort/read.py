@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from pydantic import ValidationError
 
 from ..arrays import Ints
 from ..errors import SurvflowError
+from .codes import LEVEL_MARK
 from .cohort import Cohort
 from .files import Source, open_table
 from .flow import Flow, log
@@ -129,7 +131,7 @@ def _reading(
 
 def _assemble(extract: Extract, history: History, follow_up: Outcomes, flow: Flow) -> Cohort:
     records = _within_follow_up(history, follow_up, flow).to_frame(extract.ids)
-    kept, described = flow.kept, extract.descriptions
+    kept = flow.kept
     ids = extract.ids[kept].rename("subject_id")
     outcomes = pd.DataFrame({"subject_id": ids, "time": follow_up.time[kept], "event": follow_up.event[kept]})
     if follow_up.entry[kept].any():
@@ -140,9 +142,15 @@ def _assemble(extract: Extract, history: History, follow_up: Outcomes, flow: Flo
         history.reading,
         tuple(flow.steps),
         pd.Series(to_dates(history.origins[kept]), ids, name="origin") if history.reading.dated else None,
-        {code: described[code] for code in records.code.cat.categories if code in described},
+        _descriptions(records.code.cat.categories, extract.descriptions),
         None if extract.splits is None else extract.splits.reindex(ids),
     )
+
+
+def _descriptions(codes: Iterable[str], described: dict[str, str]) -> dict[str, str]:
+    """A level with no description has that of its code."""
+    found = {code: described.get(code) or described.get(code.partition(LEVEL_MARK)[0]) for code in codes}
+    return {code: text for code, text in found.items() if text}
 
 
 def _within_follow_up(history: History, follow_up: Outcomes, flow: Flow) -> Records:

@@ -63,6 +63,7 @@ class DataSettings(Settings):
     day_first: bool | None = None
     missing: Texts = ()  # further spellings of an empty cell
     categorical: Texts = ()  # columns whose values are levels, whatever they look like
+    match_case: bool = False  # codes and levels that differ in letter case differ in meaning
     event_labels: Annotated[dict[str, NonNegativeInt], BeforeValidator(_with_text_keys)] = Field(default={})
     duration_unit: Literal["h", "d", "w", "mo", "y"] | None = None  # of numeric outcomes beside dates
 

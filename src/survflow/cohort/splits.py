@@ -82,7 +82,7 @@ def _by_calendar(cohort: Cohort, rule: SplitRule) -> Bools:
 
 
 def _by_site(cohort: Cohort, rule: SplitRule) -> Bools:
-    from .codes import LEVEL_MARK, matching
+    from .codes import LEVEL_MARK, matching, plain_spelling
     from .table import as_text
 
     codes = cohort.records.code.astype("category").cat
@@ -91,13 +91,12 @@ def _by_site(cohort: Cohort, rule: SplitRule) -> Bools:
         raise SurvflowError(
             f"No record has the column or code `{rule.site_column}`. Check `split.site_column`."
         )
-    level = (
-        rows.code.astype("str")
-        .str.removeprefix(rule.site_column)
-        .str.replace(f"^(//|{LEVEL_MARK})", "", regex=True)
-    )
+    level = rows.code.astype("str").str.slice(len(rule.site_column))
+    level = level.str.replace(f"^(//|{LEVEL_MARK})", "", regex=True)
     site = level.where(level != "", rows.numeric_value.map(as_text))
-    share = site.isin(rule.test_sites).groupby(rows.subject_id).mean()
+    wanted = set(map(plain_spelling, rule.test_sites))
+    is_test = site.isin([name for name in site.unique() if plain_spelling(name) in wanted])
+    share = is_test.groupby(rows.subject_id).mean()
     if both := int(share.between(0, 1, inclusive="neither").sum()):
         raise SurvflowError(
             f"{both:,} subjects have records both at a test site and at another, so they would be in two "

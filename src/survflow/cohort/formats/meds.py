@@ -20,7 +20,7 @@ from .extract import Extract
 from .folder import Folder
 from .tabular import long_records
 
-_COLUMNS = [name for name in meds.DataSchema.schema().names if name != meds.DataSchema.text_value_name]
+_COLUMNS = meds.DataSchema.schema().names
 
 
 def read_meds(folder: Folder) -> Extract:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from ...errors import SurvflowError
 from ..files import Source, open_table, parquet_files
 from ..reading import Reading
+from ..records import Records
 from ..settings import DataSettings, Format
+from ..spellings import commonest_spellings
 from ..table import Habits
 from .extract import Extract
 from .folder import Folder
@@ -23,6 +26,17 @@ def read_extract(
     source: Source, settings: DataSettings, habits: Habits, trained: Reading | None = None
 ) -> Extract:
     """`trained` is the reading of the model for which this is new data."""
+    extract = _read_format(source, settings, habits, trained)
+    if settings.match_case or extract.kinds:  # a wide table's levels are respelt column by column
+        return extract
+    records = extract.records
+    codes = commonest_spellings(records.codes, records.code)
+    if codes == records.codes:
+        return extract
+    return replace(extract, records=Records.join([replace(records, codes=codes)]))
+
+
+def _read_format(source: Source, settings: DataSettings, habits: Habits, trained: Reading | None) -> Extract:
     folder = None
     if isinstance(source, str | os.PathLike) and (path := Path(source).expanduser()).is_dir():
         folder = Folder(path, settings, habits)

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import numpy as np
+import pandas as pd
 
 from ...arrays import Floats, Ints
 from ...errors import SurvflowError
-from ..cells import read_numbers
+from ..cells import read_levels, read_numbers
 from ..codes import BIRTH, matching
 from ..flow import Step, log
 from ..ids import read_ids
 from ..reading import Kind, Reading
 from ..records import Records
 from ..settings import Format
+from ..spellings import refuse_doubtful_spellings
 from ..table import FILL, Table, plain_name
 from ..times import (
     Times,
@@ -23,11 +25,13 @@ from ..times import (
     refuse_stand_in_dates,
 )
 from .extract import Extract
+from .folder import Labels, suffixed
 from .wide import AS_ASKED, choose_kinds, melt, numbers_among_levels
 
 _NEVER_FEATURES = ("subject_id", "time", "duration", "event", "entry", "index_date", "birth_date")
-_OWN_COLUMNS = {"long": ("code", "numeric_value"), "start_stop": ("start", "stop")}
+_OWN_COLUMNS = {"long": ("code", "numeric_value", "text_value"), "start_stop": ("start", "stop")}
 _REPEATED_VISITS = 0.1  # the share of rows; more than slips of data entry would give
+_LONGEST_LEVEL = 64  # characters
 
 
 def read_tabular(table: Table, trained: Reading | None) -> Extract:
@@ -45,6 +49,8 @@ def read_tabular(table: Table, trained: Reading | None) -> Extract:
     else:
         records, row = melt(table, kinds, subject, times.values)
         day_only = None if day_only is None else day_only[row]
+    if trained is None:
+        _refuse_doubtful_spellings(table, layout, kinds, records)
     if trained is None and times.dated is not None:
         _refuse_false_times(table, layout, times, records)
         if layout == "wide":
@@ -141,7 +147,29 @@ def long_records(table: Table, subject: Ints, time: Floats) -> Records:
     table.check(column, is_empty[code], "the code is missing", FILL)
     values = table.find("numeric_value")
     value = read_numbers(table, values) if values else np.full(len(table), np.nan)
-    return Records(subject, time, code, value, codes[:-1])
+    labels = code, codes[:-1]
+    if texts := table.named("text_value"):
+        labels, value = _with_text_values(table, texts, labels, value)
+    return Records(subject, time, labels[0], value, labels[1])
+
+
+def _with_text_values(table: Table, column: str, codes: Labels, value: Floats) -> tuple[Labels, Floats]:
+    """Where a record has no number, its text gives one, or a level. Long text is a note, and is not read."""
+    level, levels = read_levels(table, column)
+    numbers = pd.to_numeric(np.array([*levels, ""], object), errors="coerce")
+    value = np.where(np.isnan(value) & np.isfinite(numbers)[level], numbers[level], value)
+    is_short = np.array([len(text) <= _LONGEST_LEVEL for text in (*levels, "")])
+    return suffixed(codes, (level, levels), np.isnan(value) & is_short[level]), value
+
+
+def _refuse_doubtful_spellings(
+    table: Table, layout: Format, kinds: dict[str, Kind], records: Records
+) -> None:
+    if layout == "long":
+        refuse_doubtful_spellings(table, table.require("code"), records.code, records.codes)
+    for column, kind in kinds.items():
+        if kind == "level":
+            refuse_doubtful_spellings(table, column, *read_levels(table, column))
 
 
 def _refuse_false_times(table: Table, layout: Format, times: Times, records: Records) -> None:

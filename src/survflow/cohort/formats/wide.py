@@ -14,6 +14,7 @@ from ..cells import parse_numbers, read_levels, read_numbers
 from ..codes import LEVEL_MARK, matching
 from ..reading import Kind
 from ..records import Records
+from ..spellings import commonest_spellings
 from ..table import Table, plain_name
 from ..times import looks_dated
 
@@ -115,6 +116,8 @@ def melt(table: Table, kinds: dict[str, Kind], subject: Ints, time: Floats) -> t
             codes.append(name)
         else:
             level, levels = read_levels(table, column)
+            if not table.settings.match_case:
+                levels = commonest_spellings(levels, level)
             filled = np.flatnonzero(level >= 0)
             positions.append(level[filled] + len(codes))
             values.append(np.full(len(filled), np.nan))
