@@ -52,3 +52,15 @@ def test_a_test_site_matches_every_spelling():
 
 def test_columns_that_differ_in_case_stay_apart():
     assert read_cohort(wide([1.0]).assign(X=2.0)).records.code.tolist() == ["X", "x"]
+
+
+def test_a_model_that_learnt_from_text_values_refuses_codes_without_them():
+    import survflow
+
+    ids = pd.Series(range(60))
+    records = pd.DataFrame({"subject_id": ids, "time": 0, "code": "rhythm", "text_value": "sinus"})
+    records = pd.concat([records, records.assign(code="visit", text_value=None)])
+    cohort = read_cohort(records, pd.DataFrame({"subject_id": ids, "time": ids + 1, "event": 1}))
+    model = survflow.fit(cohort, encoder="linear", trials=1, epochs=1)
+    with pytest.raises(survflow.SurvflowError, match="'rhythm' has 60 values"):
+        model.predict(records.drop(columns="text_value"))
