@@ -4,10 +4,11 @@ import shutil
 from pathlib import Path
 
 from survflow.config import Config, checked
-from survflow.services.home import home_folder, whole_folder, write_whole
+from survflow.services.home import home_folder
 from survflow.services.identity import code_version, digest
 from survflow.synthetic.settings import SimulationSettings
 from survflow.tasks.step import logger, step
+from survflow.whole import whole_folder, write_whole
 
 KEPT_COHORTS = 3
 

@@ -1,10 +1,10 @@
 """Scoring on the test subjects, and the report."""
 
-from survflow.services.home import whole_folder
 from survflow.services.identity import code_version
 from survflow.tasks.plan import Plan
 from survflow.tasks.step import logger, step
 from survflow.tracking.settings import Decision
+from survflow.whole import whole_folder
 
 
 @step

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from survflow.config import Config
-from survflow.services.home import home_folder, write_whole
+from survflow.services.home import home_folder
 from survflow.services.identity import code_version, digest
 from survflow.settings import Settings
 from survflow.tasks.cohorts import simulation_settings
 from survflow.tasks.step import logger, step
+from survflow.whole import write_whole
 
 if TYPE_CHECKING:
     import pandas as pd

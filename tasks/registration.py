@@ -6,13 +6,13 @@ from pathlib import Path
 from pydantic import ConfigDict
 
 from survflow.errors import SurvflowError
-from survflow.services.home import write_whole
 from survflow.services.identity import code_version
 from survflow.settings import Settings
 from survflow.tasks.evidence import against_no_covariates
 from survflow.tasks.plan import Plan
 from survflow.tasks.step import logger, step
 from survflow.tracking.settings import Decision
+from survflow.whole import write_whole
 
 
 class Score(Settings):

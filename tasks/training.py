@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from survflow.services.home import team_database, whole_folder
+from survflow.services.home import team_database
 from survflow.services.identity import digest
 from survflow.tasks.plan import Plan
 from survflow.tasks.step import logger, step
+from survflow.whole import whole_folder
 
 if TYPE_CHECKING:
     from survflow.models.card import Trial

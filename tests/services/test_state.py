@@ -5,8 +5,9 @@ import pytest
 
 from survflow import SurvflowError
 from survflow.services.failures import safe_to_store
-from survflow.services.home import home_folder, whole_folder
+from survflow.services.home import home_folder
 from survflow.services.locks import opening_database
+from survflow.whole import whole_folder
 
 
 def test_a_new_home_is_private_and_ignored_by_git(home):

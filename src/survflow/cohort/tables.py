@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-import uuid
 from pathlib import Path
 
 import pandas as pd
 
 from ..errors import SurvflowError
+from ..whole import whole_file
 from .files import SYSTEM_FAULTS
 
 _FORMULA = re.compile(r"(?![-+]?\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")
@@ -21,19 +21,15 @@ def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     name = path.name.lower()
     if not name.endswith((".csv", ".csv.gz", ".parquet")):
         raise SurvflowError(f"Cannot write {path}: its name must end in .csv, .csv.gz or .parquet.")
-    draft = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        with whole_file(path) as draft:
             if name.endswith(".parquet"):
                 frame.to_parquet(draft, index=False)
             else:
                 _as_inert_text(frame).to_csv(
                     draft, index=False, compression="gzip" if name.endswith(".gz") else None
                 )
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
     except OSError as error:
         if error.errno in SYSTEM_FAULTS:
             raise

@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from ..errors import SurvflowError
 from ..features.design import Design
 from ..settings import Settings
+from ..whole import whole_file
 from .blend import Blend
 from .card import Card
 from .members import load_member
@@ -50,12 +51,10 @@ def write_bundle(folder: Path, card: Card, blend: Blend) -> None:
         checksum=hashlib.sha256(weights).hexdigest(),
     )
     folder.mkdir(parents=True, exist_ok=True)
-    files = {WEIGHTS: weights, MANIFEST: manifest.model_dump_json().encode()}
     # Both are written before either replaces an older one, so a full disk leaves that model whole.
-    for name, content in files.items():
-        (folder / f"{name}.part").write_bytes(content)
-    for name in files:
-        (folder / f"{name}.part").replace(folder / name)
+    with whole_file(folder / MANIFEST) as manifest_draft, whole_file(folder / WEIGHTS) as weights_draft:
+        weights_draft.write_bytes(weights)
+        manifest_draft.write_bytes(manifest.model_dump_json().encode())
 
 
 def read_bundle(folder: Path) -> tuple[Card, Blend]:

@@ -4,9 +4,6 @@ Addresses come from the environment, never from a config: they carry passwords, 
 """
 
 import os
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -44,24 +41,3 @@ def team_prefect() -> str | None:
 def team_database() -> str | None:
     """A PostgreSQL database for studies and locks."""
     return os.environ.get("SURVFLOW_DATABASE_URL") or None
-
-
-@contextmanager
-def whole_folder(target: Path) -> Iterator[Path]:
-    """A folder to fill, which becomes `target` only once complete: if `target` exists, its step is done."""
-    partial = target.with_name(f"{target.name}.partial")
-    shutil.rmtree(partial, ignore_errors=True)
-    partial.mkdir(parents=True)
-    try:
-        yield partial
-        shutil.rmtree(target, ignore_errors=True)
-        partial.rename(target)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
-
-
-def write_whole(target: Path, text: str) -> None:
-    """A file that is complete if it exists."""
-    partial = target.with_name(f"{target.name}.partial")
-    partial.write_text(text, "utf-8")
-    partial.replace(target)

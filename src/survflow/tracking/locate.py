@@ -11,8 +11,9 @@ from urllib.parse import urlparse
 from urllib.request import url2pathname
 
 from ..errors import SurvflowError
-from ..services.home import embedded_store, home, home_folder, team_store, whole_folder
+from ..services.home import embedded_store, home, home_folder, team_store
 from ..services.locks import local_lock
+from ..whole import whole_folder
 
 _REFERENCE = re.compile(r"(?:models:/)?(?P<name>[^/@:']+)(?:@(?P<alias>[\w-]+)|/(?P<version>\d{1,9}))")
 

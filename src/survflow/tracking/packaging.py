@@ -23,6 +23,7 @@ _INFERENCE = (
     "arrays.py",
     "errors.py",
     "settings.py",
+    "whole.py",
     "tracking/__init__.py",
     "tracking/pyfunc.py",
 )

@@ -13,6 +13,7 @@ from pydantic import TypeAdapter
 from ..errors import SurvflowError
 from ..models.members import load_member
 from ..models.specs import MemberSpec
+from ..whole import write_whole
 from .candidate import Candidate
 
 
@@ -50,11 +51,8 @@ class Store:
         if self.folder:
             arrays = candidate.member.arrays() | {"held_out_risks": candidate.risks}
             arrays = {name: array.copy(order="C") for name, array in arrays.items()}
-            partial = self.folder / f"trial-{number}.part"
-            partial.write_bytes(
-                safetensors.numpy.save(arrays, {"spec": candidate.member.spec.model_dump_json()})
-            )
-            partial.replace(partial.with_suffix(".safetensors"))
+            content = safetensors.numpy.save(arrays, {"spec": candidate.member.spec.model_dump_json()})
+            write_whole(self.folder / f"trial-{number}.safetensors", content)
 
     def get(self, number: int) -> Candidate:
         if number not in self.kept and self.folder:
