@@ -3,9 +3,10 @@
 import shutil
 from pathlib import Path
 
-from survflow.config import Config, checked
+from survflow.config import Config
 from survflow.services.home import home_folder
 from survflow.services.identity import code_version, digest
+from survflow.settings import checked
 from survflow.synthetic.settings import SimulationSettings
 from survflow.tasks.step import logger, step
 from survflow.whole import whole_folder, write_whole

@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-import difflib
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
     FiniteFloat,
     PositiveInt,
-    ValidationError,
     model_validator,
 )
 from ruamel.yaml import YAML
@@ -28,7 +25,7 @@ from .cohort.settings import DataSettings
 from .cohort.splits import SplitRule
 from .errors import SurvflowError
 from .evaluation.settings import EvaluationSettings
-from .settings import Settings
+from .settings import Settings, checked
 from .synthetic.settings import SimulationSettings
 from .tracking.settings import PromotionSettings
 from .training.settings import ModelSettings
@@ -59,7 +56,6 @@ def _check_name(name: str) -> str:
     return name
 
 
-AnySettings = TypeVar("AnySettings", bound=Settings)
 Name = Annotated[str, AfterValidator(_check_name)]
 Times = Annotated[tuple[FiniteFloat | str, ...], BeforeValidator(_split_times), Field(min_length=1)]
 
@@ -123,14 +119,6 @@ def load_config(source: str | None = None, overrides: Sequence[str] = ()) -> Con
     return checked(Config, {"name": _default_name(values.get("data"))} | values)
 
 
-def checked(settings: type[AnySettings], values: dict[str, Any]) -> AnySettings:
-    """Settings from a user's values, or a refusal that lists what is wrong with them."""
-    try:
-        return settings.model_validate(values)
-    except ValidationError as error:
-        raise SurvflowError(_describe_mistakes(error, settings)) from None
-
-
 def find_config(source: str) -> Path:
     path = Path(source).expanduser()
     if path.is_file():
@@ -141,28 +129,6 @@ def find_config(source: str) -> Path:
     raise SurvflowError(
         f"There is no config {source}. Give a YAML file, or one of: {', '.join(sorted(shipped))}."
     )
-
-
-def _describe_mistakes(error: ValidationError, settings: type[BaseModel]) -> str:
-    """One line for each wrong key, with the nearest right one where it looks misspelt."""
-    lines: dict[str, str] = {}
-    for mistake in error.errors():
-        keys, section = [], settings
-        for key in map(str, mistake["loc"]):
-            keys.append(key)
-            inner = section.model_fields[key].annotation if key in section.model_fields else None
-            if not (isinstance(inner, type) and issubclass(inner, BaseModel)):
-                break
-            section = inner
-        problem = mistake["msg"].removeprefix("Value error, ")
-        if mistake["type"] == "extra_forbidden" and len(keys) == len(mistake["loc"]):
-            near = difflib.get_close_matches(keys[-1], section.model_fields, n=1)
-            hint = f"did you mean `{near[0]}`?" if near else f"the keys are {', '.join(section.model_fields)}"
-            problem = f"no such key; {hint}"
-        elif mistake["type"] == "extra_forbidden":
-            problem = f"no such key as `{mistake['loc'][-1]}`"
-        lines.setdefault(".".join(keys) or "config", problem)
-    return "\n  ".join(["The settings are not valid.", *(f"{key}: {text}" for key, text in lines.items())])
 
 
 def _read(path: Path) -> dict[Any, Any]:

@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from pydantic import ValidationError
 from scipy.stats import kstest
 from sksurv.nonparametric import kaplan_meier_estimator
 
+from survflow import SurvflowError
 from survflow.synthetic import simulate as module
 from survflow.synthetic.settings import SimulationSettings
 from survflow.synthetic.simulate import simulate
@@ -113,7 +113,7 @@ def test_saved_tables_read_back(tmp_path):
     [{"censoring_rate": 1}, {"sigal": 0}, {"time_scale": np.inf}, {"horizons": []}, {"horizons": [1095]}],
 )
 def test_bad_knobs_are_refused(knobs):
-    with pytest.raises(ValidationError, match=next(iter(knobs))):
+    with pytest.raises(SurvflowError, match=next(iter(knobs))):
         simulate(**knobs)
 
 
@@ -122,5 +122,5 @@ def test_a_hazard_too_low_for_any_event_censors_everyone():
 
 
 def test_an_unknown_scenario_lists_the_known_ones():
-    with pytest.raises(ValidationError, match="'chronic', 'acute', 'order' or 'diffuse'"):
+    with pytest.raises(SurvflowError, match="'chronic', 'acute', 'order' or 'diffuse'"):
         simulate(scenario="cardiac")

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import ValidationError
 
 from ..arrays import Ints
 from ..errors import SurvflowError
+from ..settings import checked
 from .codes import LEVEL_MARK
 from .cohort import Cohort
 from .files import Source, open_table
@@ -43,7 +43,7 @@ def read_cohort(
 
     With a model's `reading`, the data is read as that model's own was.
     """
-    settings = _with_options(settings or (reading or Reading()).settings, options)
+    settings = checked(DataSettings, dict(settings or (reading or Reading()).settings) | options)
     habits = Habits(reading.day_first if reading else None)
     extract = read_extract(data, settings, habits, reading)
     if not len(extract.ids):
@@ -70,14 +70,6 @@ def read_cohort(
     follow_up = stated_follow_up(stated, row, history, flow) if stated else declared_follow_up(history, flow)
     flow.remove("follow-up over by entry", (follow_up.entry > 0) & (follow_up.entry >= follow_up.time))
     return _assemble(extract, history, follow_up, flow)
-
-
-def _with_options(settings: DataSettings, options: dict[str, Any]) -> DataSettings:
-    try:
-        return DataSettings(**{**dict(settings), **options}) if options else settings
-    except ValidationError as error:
-        faults = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
-    raise SurvflowError(f"Bad option for read_cohort. {faults.removeprefix(': ')}.")
 
 
 def _with_subjects_of(stated: Stated | None, extract: Extract) -> tuple[Extract, Ints]:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from ..cohort.cohort import Cohort
 from ..cohort.tables import write_table
+from ..settings import checked
 from .course import Course, run_forward
 from .hazard import Hazard
 from .observation import observe
@@ -48,7 +49,7 @@ class Simulation:
 
 def simulate(settings: SimulationSettings | None = None, **knobs: Any) -> Simulation:
     """Draw a cohort. Keyword arguments replace fields of `settings`."""
-    settings = SimulationSettings(**(settings.model_dump() if settings else {}) | knobs)
+    settings = checked(SimulationSettings, (settings.model_dump() if settings else {}) | knobs)
     rng, truth_rng = np.random.default_rng(settings.seed).spawn(2)
     landmarks = [landmark / settings.time_scale for landmark in settings.questions[0]]
     records, outcomes, truth, done = [], [], [], 0

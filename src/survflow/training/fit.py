@@ -6,10 +6,9 @@ import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import ValidationError
-
 from ..errors import SurvflowError
 from ..models.specs import EncoderName, HeadName
+from ..settings import checked
 from .settings import ModelSettings
 
 if TYPE_CHECKING:
@@ -43,14 +42,9 @@ def fit(
     if not isinstance(cohort, Cohort):
         raise SurvflowError("fit takes a Cohort; make one with survflow.read_cohort(data, outcomes).")
     given = {"encoder": encoder, "head": head, "budget": budget, "trials": trials, "seed": seed}
-    try:
-        settings = ModelSettings.model_validate(
-            given | {"clock": clock, "device": device, "hyperparameters": hyperparameters}
-        )
-    except ValidationError as error:
-        fault = error.errors()[0]
-        name = fault["loc"][-1 if fault["loc"][:1] == ("hyperparameters",) else 0] if fault["loc"] else "fit"
-        raise SurvflowError(f"{name}: {fault['msg']}.") from None
+    settings = checked(
+        ModelSettings, given | {"clock": clock, "device": device, "hyperparameters": hyperparameters}
+    )
     search = Search(cohort, settings, landmarks=landmarks, horizons=horizons, started=started)
     search.run()
     return search.model()
