@@ -38,14 +38,12 @@ def write_risks(model: str, data: Path, out: Path) -> None:
 
 @step
 def check_drift(model: str, data: Path) -> Drift:
-    from survflow.cohort.queries import read_queries
     from survflow.monitoring.drift import measure_drift
     from survflow.tracking.runs import RunLog
 
     profile = Profile.model_validate_json(RunLog(locate(model).run_id).text("profile.json"))
     loaded = load_model(model)
-    records = read_queries(data, None, loaded.card.reading).records
-    return measure_drift(profile, records, _profiled_risks(loaded, data), loaded.codes)
+    return measure_drift(profile, *_records_and_risks(loaded, data), loaded.codes)
 
 
 @step
@@ -76,9 +74,20 @@ def training_profile(model: Model, folder: Path) -> Profile:
     cohort = Cohort.load(folder)
     if len(cohort.outcomes) > PROFILED_SUBJECTS:
         cohort = cohort.subset(cohort.outcomes.subject_id.sample(PROFILED_SUBJECTS, random_state=0))
-    return make_profile(cohort.records, _profiled_risks(model, cohort), model.codes)
+    return make_profile(*_records_and_risks(model, cohort), model.codes)
 
 
-def _profiled_risks(model: Model, data: Cohort | Path) -> pd.DataFrame:
-    """At the first landmark, where old and new subjects have had the same time to gather records."""
-    return model.predict(data, at=min(model.card.landmarks), horizons=[max(model.card.horizons)])
+def _records_and_risks(model: Model, data: Cohort | Path) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Risks at the first landmark, where old and new subjects have had the same time to gather records.
+
+    Not through `predict`, which refuses data in another coding: here that is a finding.
+    """
+    import pandas as pd
+
+    from survflow.models.asking import read_points
+
+    card = model.card
+    records, points = read_points(card, data, min(card.landmarks))
+    cells = pd.MultiIndex.from_product([points["subject_id"], card.causes], names=["subject_id", "cause"])
+    risk = model.incidence(records, points, [max(card.horizons)]).ravel()
+    return records, cells.to_frame(index=False).assign(risk=risk)

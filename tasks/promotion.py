@@ -61,7 +61,7 @@ def promote_by_hand(
             version=candidate.version, champion=candidate.champion, outcome="refused", reasons=(str(refusal),)
         )
     if override and not decision.promoted:
-        reasons = (f"Override: {override}", *decision.reasons)
+        reasons = (f"Override: {override.strip().rstrip('.')}.", *decision.reasons)
         decision = decision.model_copy(update={"outcome": "overridden", "reasons": reasons})
     Registry(candidate.name).apply(decision)
     return decision
