@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from numbers import Real
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -45,14 +45,22 @@ class Asked:
         return self if self.time is None else replace(self, time=self.time[points])
 
 
+def is_landmark(at: At) -> bool:
+    return isinstance(at, Real | timedelta) or (isinstance(at, str) and bool(SPAN.fullmatch(at)))
+
+
+def is_table(at: At) -> TypeGuard[Source]:
+    return isinstance(at, pd.DataFrame | os.PathLike) or (isinstance(at, str) and os.path.isfile(at))  # noqa: PTH113
+
+
 def read_at(at: At, reading: Reading, habits: Habits) -> Asked:
     if at is None:
         return Asked()
-    if isinstance(at, Real | timedelta) or (isinstance(at, str) and SPAN.fullmatch(at)):
+    if is_landmark(at):
         return Asked(
             np.array([reading.duration(at if isinstance(at, timedelta) else str(at))]), from_origin=True
         )
-    if isinstance(at, pd.DataFrame | os.PathLike) or (isinstance(at, str) and os.path.isfile(at)):  # noqa: PTH113
+    if is_table(at):
         return _read_table(at, reading, habits)
     if isinstance(at, str | date | np.datetime64):
         table = open_table(pd.DataFrame({"at": [str(at)]}), reading.settings, habits, label="`at`")

@@ -2,27 +2,28 @@
 
 from __future__ import annotations
 
+import logging
 import math
-import os
 from collections.abc import Iterable
-from numbers import Real
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..arrays import Floats
-from ..cohort.at import At
+from ..arrays import Bools, Floats
+from ..cohort.at import At, is_landmark, is_table
 from ..cohort.cohort import Cohort
 from ..cohort.files import Source
 from ..cohort.queries import Queries, read_queries
-from ..cohort.reading import SPAN, Reading
+from ..cohort.reading import Reading
 from ..errors import SurvflowError
 from ..features.visit_clock import number_visits
 from .card import Card
 
 MARGIN = 0.25  # how far past the training range, as a share of it, a prediction time may lie
+ROUNDING = 1e-9
+
+log = logging.getLogger("survflow.model")
 
 
 def read_durations(
@@ -52,8 +53,7 @@ def read_points(card: Card, data: Source | Cohort, at: At) -> Queries:
     """Records and prediction points on the model's clock. A visit landmark omits those who lack it."""
     if card.clock == "calendar":
         return read_queries(data, at, card.reading)
-    is_table = isinstance(at, pd.DataFrame) or (isinstance(at, str | os.PathLike) and Path(at).is_file())
-    if at is not None and not is_table:
+    if at is not None and not is_table(at):
         _visits(at, "landmark")
     records, points = read_queries(data, at, card.reading)
     records = number_visits(records)
@@ -61,7 +61,7 @@ def read_points(card: Card, data: Source | Cohort, at: At) -> Queries:
     time = last.fillna(0) if at is None else points["time"]
     happened = (time <= last) & (time % 1 == 0)
     if not happened.any() or (
-        is_table and (not happened.all() or points["prediction_time"].dtype.kind == "M")
+        is_table(at) and (not happened.all() or points["prediction_time"].dtype.kind == "M")
     ):
         raise SurvflowError(
             "This model counts time in visits, so each prediction time must be the index, from 0, of a visit "
@@ -70,13 +70,41 @@ def read_points(card: Card, data: Source | Cohort, at: At) -> Queries:
     return Queries(records, points.assign(time=time, prediction_time=time)[happened].reset_index(drop=True))
 
 
+def within_reach(card: Card, points: pd.DataFrame, horizon: float, *, anchored: bool, at: At) -> pd.DataFrame:
+    """Where each subject has a time of their own, a few that cannot be answered are left out, and counted.
+
+    If most cannot, the unit or the horizon is at fault; and a table's rows were asked for by name. Those
+    points all stay, for `reach` to refuse.
+    """
+    if is_landmark(at) or is_table(at):
+        return points
+    time = points["time"].to_numpy(float)
+    is_kept = _is_trained_on(card, time, anchored=anchored)
+    if anchored:
+        is_kept &= horizon <= (card.prediction_times[1] - time) * (1 + ROUNDING)
+    if is_kept.all() or is_kept.mean() < 0.5:
+        return points
+    log.warning(
+        "Subjects whose prediction time%s lies outside what the model was trained on, %g to %g from the "
+        "origin, are not scored: %s of %s. Choose another time for them with `at`.",
+        " or its horizon" * anchored,
+        *card.prediction_times,
+        f"{(~is_kept).sum():,}",
+        f"{len(time):,}",
+    )
+    return points[is_kept].reset_index(drop=True)
+
+
+def _is_trained_on(card: Card, time: Floats, *, anchored: bool) -> Bools:
+    first, last = card.prediction_times
+    slack = 0 if anchored else MARGIN * (last - first)
+    return (time >= max(first - slack, 0)) & (time < last if anchored else time <= last + slack)
+
+
 def _check_times(card: Card, time: Floats, *, anchored: bool) -> None:
     """Refuse prediction times that the training data says nothing about."""
     first, last = card.prediction_times
-    slack = 0 if anchored else MARGIN * (last - first)
-    if outside := int(
-        np.sum(~((time >= max(first - slack, 0)) & (time < last if anchored else time <= last + slack)))
-    ):
+    if outside := int(np.sum(~_is_trained_on(card, time, anchored=anchored))):
         raise SurvflowError(
             f"{outside} of {len(time)} prediction times lie outside what this model was trained on: "
             f"{first:g} to {last:g} from each subject's origin. Check their unit, or choose others with `at`."
@@ -92,13 +120,13 @@ def reach(card: Card, time: Floats, *, anchored: bool, at: At = None) -> float:
     _check_times(card, time, anchored=anchored)
     if anchored:
         return card.prediction_times[1] - float(time.max())
-    if isinstance(at, str | Real) and SPAN.fullmatch(str(at)):
+    if is_landmark(at):
         return max(card.longest_horizon - max(float(time.max()) - card.landmarks[0], 0), *card.horizons)
     return card.longest_horizon
 
 
 def check_horizon(horizon: float, longest: float) -> None:
-    if horizon > longest * (1 + 1e-9):
+    if horizon > longest * (1 + ROUNDING):
         raise SurvflowError(
             f"Horizon {horizon:g} is past what the training data supports: from the latest of these "
             f"prediction times, above 0 and up to {longest:g}."

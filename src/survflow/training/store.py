@@ -29,6 +29,14 @@ class Study:
     def journal(self) -> Path:
         return Path(self.folder) / "journal.log"
 
+    def share(self, affordable: float) -> float:
+        """Of the subjects to train on. The first run's stays, since all trials must see the same ones."""
+        path = Path(self.folder) / "share.txt"
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_whole(path, repr(affordable))
+        return float(path.read_text())
+
 
 class Store:
     def __init__(self, study: Study | None, signature: str) -> None:
