@@ -82,7 +82,7 @@ def _starts_at_a_cut(records: Records, first_seen: Floats) -> bool:
     waits = (first_seen[first_seen >= start] - start) // DAY
     if len(waits) < _FEWEST_SUBJECTS:
         return False
-    usual, span = float(np.median(waits)), (np.nanmax(time) - start) // DAY + 1
+    usual, span = float(np.median(waits)), (float(np.nanmax(time)) - start) // DAY + 1
 
     def counts(opening: float) -> tuple[Ints, Ints]:
         """The subjects first seen, and those seen at all, in each of the opening's equal periods."""

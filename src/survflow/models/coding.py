@@ -38,7 +38,7 @@ def check_coding(
     counts = seen["code"][~(is_charted & seen.duplicated())].astype(str).value_counts()
     total, strange = (part.groupby(column_of).sum() for part in (counts, counts * counts.index.isin(unknown)))
     strange = strange[strange > 0].sort_values(ascending=False)
-    for column, count in strange.items():
+    for column, count in zip(strange.index, strange, strict=True):
         if not expects_new and count >= max(total[column] / 4, ENOUGH_RECORDS):
             raise SurvflowError(
                 f"Column {column!r} has {count:,} values that the model never saw. "
