@@ -1,6 +1,7 @@
 import pandas as pd
 import pytest
 
+import survflow
 from survflow.cohort.read import read_cohort
 from survflow.cohort.splits import SplitRule, split_cohort
 
@@ -54,13 +55,14 @@ def test_columns_that_differ_in_case_stay_apart():
     assert read_cohort(wide([1.0]).assign(X=2.0)).records.code.tolist() == ["X", "x"]
 
 
-def test_a_model_that_learnt_from_text_values_refuses_codes_without_them():
-    import survflow
-
+def test_an_exports_text_items_may_have_new_levels_but_not_lose_them_all():
     ids = pd.Series(range(60))
-    records = pd.DataFrame({"subject_id": ids, "time": 0, "code": "rhythm", "text_value": "sinus"})
-    records = pd.concat([records, records.assign(code="visit", text_value=None)])
+    item = pd.DataFrame({"subject_id": ids, "time": 0, "text_value": "normal"})
+    records = pd.concat([item.assign(code=f"LAB//{number}") for number in range(5)])
+    records = pd.concat([records, item.assign(code="visit", text_value=None)])
     cohort = read_cohort(records, pd.DataFrame({"subject_id": ids, "time": ids + 1, "event": 1}))
     model = survflow.fit(cohort, encoder="linear", trials=1, epochs=1)
-    with pytest.raises(survflow.SurvflowError, match="'rhythm' has 60 values"):
+    changed = records.assign(text_value=records.text_value.mask(records.code == "LAB//0", "faint"))
+    assert model.predict(changed).subject_id.nunique() == 60
+    with pytest.raises(survflow.SurvflowError, match="text items have 300 values"):
         model.predict(records.drop(columns="text_value"))

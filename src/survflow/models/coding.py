@@ -10,7 +10,7 @@ from ..errors import SurvflowError
 from ..features.vocabulary import Vocabulary
 
 ENOUGH_RECORDS = 20  # fewer unknown ones may just be rare
-MOST_NAMED = 5
+ITEMS = "…//…"  # an export has hundreds of text items, some with new levels in any sample; they count as one
 
 log = logging.getLogger("survflow.model")
 
@@ -23,28 +23,23 @@ def check_coding(
     names = pd.Categorical(records["code"]).categories.tolist()
     unknown = {name for name in names if name not in vocabulary}
     # A code that has lost its level, as when `text_value` is left out, is of its column too.
-    column_of = {name: name.partition(LEVEL_MARK)[0] for name in names}
-    columns = {column_of[name] for name in unknown} & set(vocabulary.closed_columns)
+    closed = {column: ITEMS if "//" in column else column for column in vocabulary.closed_columns}
+    column_of = {name: closed.get(name.partition(LEVEL_MARK)[0]) for name in names}
+    columns = sorted(filter(None, {column_of[name] for name in unknown}))
     if not len(vocabulary) or (len(unknown) < len(names) and not columns):
         return
     latest = records["subject_id"].map(points.groupby("subject_id")["time"].max())
-    seen = records.loc[latest.notna() & ~(records["time"] > latest), ["subject_id", "code"]]
-    if len(seen) >= ENOUGH_RECORDS and seen["code"].isin(unknown).all():
-        raise SurvflowError(f"The model knows none of the codes in {len(seen):,} records; see `model.codes`.")
-
-    seen = seen[seen["code"].isin([name for name in names if column_of[name] in columns])]
-    # An export charts hundreds of items by the hour, so one patient may repeat a rare level many times.
-    is_charted = seen["code"].isin([name for name in names if "//" in column_of[name]])
-    counts = seen["code"][~(is_charted & seen.duplicated())].astype(str).value_counts()
-    total, strange = (part.groupby(column_of).sum() for part in (counts, counts * counts.index.isin(unknown)))
-    strange = strange[strange > 0].sort_values(ascending=False)
-    for column, count in zip(strange.index, strange, strict=True):
-        if not expects_new and count >= max(total[column] / 4, ENOUGH_RECORDS):
-            raise SurvflowError(
-                f"Column {column!r} has {count:,} values that the model never saw. "
-                "Spell them as in `model.codes`, or leave them empty."
-            )
-    if len(strange):
-        named = ", ".join(f"{count:,} in {column!r}" for column, count in strange[:MOST_NAMED].items())
-        more = f", and some in {len(strange) - MOST_NAMED:,} more columns" * (len(strange) > MOST_NAMED)
-        log.warning("Values that the model never saw count as missing: %s%s.", named, more)
+    counts = records["code"][latest.notna() & ~(records["time"] > latest)].value_counts()
+    strange = counts * counts.index.isin(unknown)
+    if strange.sum() == counts.sum() >= ENOUGH_RECORDS:
+        raise SurvflowError(
+            f"The model knows none of the codes in {counts.sum():,} records; see `model.codes`."
+        )
+    for column in columns:
+        own = counts.index.isin([name for name in names if column_of[name] == column])
+        holder = "The export's text items have" if column == ITEMS else f"Column {column!r} has"
+        message = f"{holder} {strange[own].sum():,} values that the model never saw"
+        if not expects_new and strange[own].sum() >= max(counts[own].sum() / 4, ENOUGH_RECORDS):
+            raise SurvflowError(f"{message}. Spell them as in `model.codes`, or leave them empty.")
+        if strange[own].any():
+            log.warning("%s; they count as missing.", message)
