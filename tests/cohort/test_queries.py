@@ -193,3 +193,8 @@ def test_asked_subjects_who_are_not_in_the_data_are_counted(wide, caplog):
         caplog.clear()
         read_queries(data, at, wide.reading)
         assert "scored with no records: 2." in caplog.text
+
+
+def test_the_outcomes_given_as_data_are_refused(wide, refusal):
+    reading = read_cohort(wide.records, OUTCOMES).reading
+    assert "holds outcomes and no records" in refusal(read_queries, OUTCOMES, None, reading)

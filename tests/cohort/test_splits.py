@@ -50,3 +50,10 @@ def test_by_site(sites, refusal):
 def test_a_rule_that_would_be_ignored_is_refused():
     with pytest.raises(ValidationError, match="go together"):
         SplitRule(test_from="2020-01-01")
+
+
+def test_a_subset_takes_ids_or_a_mask_and_refuses_strangers(refusal):
+    cohort = read_cohort(pd.DataFrame({"subject_id": range(4), "x": 1, "duration": 2, "event": [0, 0, 1, 1]}))
+    for chosen in ([2, 3], {2, 3}, cohort.outcomes.event > 0):
+        assert cohort.subset(chosen).records.subject_id.tolist() == [2, 3]
+    assert "None of these 2 ids" in refusal(cohort.subset, ["2", "3"])

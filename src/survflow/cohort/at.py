@@ -68,7 +68,8 @@ def read_at(at: At, reading: Reading, habits: Habits) -> Asked:
             _check_kind(True, reading)
             return Asked(read_times(table, "at").values)
     raise SurvflowError(
-        "`at` must be a landmark, a date, or a table or existing file of `subject_id` and `prediction_time`."
+        f"`at` must be a landmark (such as {'90d, 6mo or 5y' if reading.dated else '2'}), a date, or a table "
+        "or existing file of `subject_id` and `prediction_time`."
     )
 
 

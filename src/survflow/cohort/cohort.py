@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+from collections.abc import Set
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from ..errors import SurvflowError
 from .flow import Step
 from .reading import Reading
 
@@ -41,13 +43,19 @@ class Cohort:
         events = int((self.outcomes.event > 0).sum())
         return {"subjects": len(self.outcomes), "records": len(self.records), "events": events}
 
-    def subset(self, subject_ids: ArrayLike) -> Cohort:
-        """The cohort of these subjects alone."""
-        ids = pd.Index(np.asarray(subject_ids))
+    def subset(self, subject_ids: ArrayLike | Set[Any]) -> Cohort:
+        """The cohort of these subjects alone: their ids, or a mask over the rows of `outcomes`."""
+        ids = pd.Index(np.asarray(list(subject_ids) if isinstance(subject_ids, Set) else subject_ids))
+        if ids.dtype == bool:
+            ids = pd.Index(self.outcomes.subject_id[ids.to_numpy()])
         records, outcomes = (
             table[table.subject_id.isin(ids)].reset_index(drop=True)
             for table in (self.records, self.outcomes)
         )
+        if len(ids) and outcomes.empty:
+            raise SurvflowError(
+                f"None of these {len(ids):,} ids is in the cohort. Take them from `outcomes.subject_id`."
+            )
         origins, splits = (
             None if by is None else by[by.index.isin(ids)] for by in (self.origins, self.splits)
         )

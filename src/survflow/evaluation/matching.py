@@ -9,7 +9,7 @@ from ..cohort.cohort import Cohort
 from ..cohort.files import Source, open_table
 from ..cohort.ids import locate
 from ..cohort.outcomes import read_outcomes
-from ..cohort.reading import DAYS_IN
+from ..cohort.reading import DAYS_IN, Reading
 from ..cohort.settings import DataSettings
 from ..cohort.times import DAY, from_dates, to_dates
 from ..errors import SurvflowError
@@ -35,7 +35,7 @@ def outcomes_alone(source: Source, risks: pd.DataFrame, settings: DataSettings) 
     if not stated.dated:
         if "date" in risks:  # then its landmarks and horizons are days
             outcomes[times] *= DAYS_IN[settings.duration_unit or "d"]
-        return Cohort(records, outcomes)
+        return Cohort(records, outcomes, Reading(dated="date" in risks))
 
     if "date" in risks and "landmark" in risks:
         implied = (risks["date"] - risks["landmark"] * DAY).groupby(risks["subject_id"]).first()
@@ -50,7 +50,7 @@ def outcomes_alone(source: Source, risks: pd.DataFrame, settings: DataSettings) 
             "`prediction_time` as dates, add `index_date` to the outcomes, or give the records as `data`."
         )
     outcomes[times] = outcomes[times].sub(origins, axis="index") / DAY
-    return Cohort(records, outcomes, origins=pd.Series(to_dates(origins), stated.ids))
+    return Cohort(records, outcomes, Reading(dated=True), origins=pd.Series(to_dates(origins), stated.ids))
 
 
 def matched(risks: pd.DataFrame, cohort: Cohort, notes: list[str]) -> pd.DataFrame:

@@ -30,6 +30,7 @@ from .wide import AS_ASKED, choose_kinds, melt, numbers_among_levels
 
 _NEVER_FEATURES = ("subject_id", "time", "duration", "event", "entry", "index_date", "birth_date")
 _OWN_COLUMNS = {"long": ("code", "numeric_value", "text_value"), "start_stop": ("start", "stop")}
+_COLUMN_FORMATS = ("wide", "subjects", "start_stop")
 _REPEATED_VISITS = 0.1  # the share of rows; more than slips of data entry would give
 _LONGEST_LEVEL = 64  # characters
 
@@ -42,6 +43,14 @@ def read_tabular(table: Table, trained: Reading | None) -> Extract:
     day_only = times.day_only
     is_settled = trained is not None and (trained.kinds or layout == "long")
     kinds, steps = (trained.kinds, []) if trained and is_settled else _features(table, layout, subject)
+    if (
+        trained
+        and trained.format not in _COLUMN_FORMATS
+        and layout != "long"
+        and not kinds
+        and table.find("event")
+    ):
+        raise SurvflowError(f"{table.name} holds outcomes and no records. Give the records as the data.")
     if layout == "long":
         if trained and trained.valued and len(table):
             table.require("numeric_value")
