@@ -198,3 +198,17 @@ def test_asked_subjects_who_are_not_in_the_data_are_counted(wide, caplog):
 def test_the_outcomes_given_as_data_are_refused(wide, refusal):
     reading = read_cohort(wide.records, OUTCOMES).reading
     assert "holds outcomes and no records" in refusal(read_queries, OUTCOMES, None, reading)
+
+
+def test_records_that_have_lost_a_fact_which_everyone_had_are_refused(refusal):
+    ids = pd.DataFrame({"subject_id": range(40)})
+    born, seen = (
+        ids.assign(time=START - pd.Timedelta(days=9000), code="birth"),
+        ids.assign(time=START, code="a"),
+    )
+    static = [ids.assign(code=["sex=female", "sex=male"] * 20), ids[:20].assign(code="smoker")]
+    data = pd.concat([born, seen, *static])
+    reading = read_cohort(data, ids.assign(time="2021-01-01", event=1)).reading
+    assert "has a birth, `sex`, which" in refusal(read_queries, data[data.time >= START], 0, reading)
+    assert len(read_queries(data[data.code != "smoker"], 0, reading).points) == 40
+    assert len(read_queries(seen[:3], 0, reading).points) == 3

@@ -12,6 +12,7 @@ from ..arrays import Bools, Floats, Ints, ranges
 from ..errors import SurvflowError
 from .at import Asked, At, read_at
 from .cohort import Cohort
+from .facts import check_usual_facts
 from .files import Source
 from .flow import log
 from .formats.extract import Extract
@@ -52,6 +53,7 @@ def read_queries(data: Source | Cohort, at: At, reading: Reading) -> Queries:
         check_extract_is_whole(whole, reading)
     del whole
     history = take_history(extract, reading)
+    check_usual_facts(history)
 
     subject = np.arange(history.subjects) if asked.subject is None else asked.subject
     asked = asked.for_points(len(subject))

@@ -14,6 +14,7 @@ from ..errors import SurvflowError
 from ..settings import checked
 from .codes import LEVEL_MARK
 from .cohort import Cohort
+from .facts import usual_facts
 from .files import Source, open_table
 from .flow import Flow, log
 from .follow_up import Outcomes, declared_follow_up, stated_follow_up
@@ -57,9 +58,11 @@ def read_cohort(
     history = take_history(extract, _reading(extract, stated, settings, habits, reading))
     extract = replace(extract, records=history.records)  # frees the unordered records
     if reading is None:
-        history = replace(
-            history, reading=history.reading.model_copy(update={"first_month": first_month(history)})
-        )
+        seen = {
+            "first_month": first_month(history),
+            "usual_facts": () if extract.kinds else usual_facts(history),
+        }
+        history = replace(history, reading=history.reading.model_copy(update=seen))
 
     flow = Flow(history.steps + (stated.steps if stated else []), history.records.counts(history.subjects))
     flow.remove("subjects with records but no outcome", row < 0, unasked=True)
