@@ -212,3 +212,10 @@ def test_records_that_have_lost_a_fact_which_everyone_had_are_refused(refusal):
     assert "has a birth, `sex`, which" in refusal(read_queries, data[data.time >= START], 0, reading)
     assert len(read_queries(data[data.code != "smoker"], 0, reading).points) == 40
     assert len(read_queries(seen[:3], 0, reading).points) == 3
+
+
+def test_a_wide_table_that_has_lost_its_birth_dates_is_refused(refusal):
+    columns = {"subject_id": range(40), "time": START, "x": 1.0, "birth_date": "1950-01-01"}
+    data = pd.DataFrame(columns).assign(duration="2021-01-01", event=1)
+    reading = read_cohort(data).reading
+    assert "has a birth" in refusal(read_queries, data.drop(columns="birth_date"), 0, reading)

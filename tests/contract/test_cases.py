@@ -143,6 +143,17 @@ def test_a_wild_value_does_not_wreck_the_others_risks(head):
     np.testing.assert_allclose(risks_at(wild, [-1, 0, 1]), risks_at(clean, [-1, 0, 1]), atol=0.03)
 
 
+@pytest.mark.parametrize("factor", [10, 0.1])
+def test_a_measurement_in_another_unit_is_refused_but_a_shift_is_not(factor):
+    data = one_row_each()
+    data = data.assign(x=40 + 4 * data.x)
+    model = fit(data, "cox", [1])
+    with pytest.raises(SurvflowError, match="values of 'x' lie far outside"):
+        risks_at(model, data.x * factor)
+    assert risks_at(model, data.x + 20).mean() > risks_at(model, data.x).mean()
+    assert len(risks_at(model, data.x.where(data.index > 30, 999999))) == len(data)
+
+
 def test_a_cohort_with_no_events_is_refused():
     with pytest.raises(SurvflowError, match=r"(?i)no.* event"):
         fit(one_row_each().assign(event=0), "auto")

@@ -236,6 +236,8 @@ def test_durations_beside_dated_risks_keep_their_declared_unit():
     found = evaluate(dated, weeks, data_settings=DataSettings(duration_unit="w"))
     assert_same_scores(found, evaluate(risks, outcomes))
     assert "read as days" in evaluate(dated, weeks).notes[0]
+    horizon = float(dated.horizon.max())
+    assert set(evaluate(dated, weeks, horizons=[f"{horizon}d"]).metrics.horizon) == {horizon}
 
 
 def test_an_evaluation_survives_saving(tmp_path):

@@ -1,6 +1,6 @@
 """Static facts that everyone had in training. A model has learnt nothing of their absence.
 
-A wide table shows the loss of one by a missing column. Long records lose them unseen, as by a filter on time.
+A wide table shows the loss of a feature by a missing column. Long records and births are lost unseen.
 """
 
 from __future__ import annotations
@@ -19,7 +19,8 @@ _ENOUGH_SUBJECTS = 20  # fewer may all lack a fact by chance
 def usual_facts(history: History) -> tuple[str, ...]:
     holders = _holders(history)
     least = max(_NEARLY_ALL * history.subjects, _ENOUGH_SUBJECTS)
-    return tuple(sorted(fact for fact, count in holders.items() if count >= least))
+    columns = history.reading.kinds  # which may be empty, on purpose
+    return tuple(sorted(fact for fact, count in holders.items() if count >= least and fact not in columns))
 
 
 def check_usual_facts(history: History) -> None:
@@ -37,8 +38,8 @@ def check_usual_facts(history: History) -> None:
         )
         raise SurvflowError(
             f"None of the {subjects:,} subjects has {names}, which everyone had in training. Add those "
-            "records; a filter on time drops births and the facts that have no time. To predict without them, "
-            "train with them under `cohort.leave_out`."
+            "records; a filter on time drops births and the facts that have no time. To predict without "
+            "them, train with them under `cohort.leave_out`."
         )
 
 

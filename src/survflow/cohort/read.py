@@ -60,7 +60,7 @@ def read_cohort(
     if reading is None:
         seen = {
             "first_month": first_month(history),
-            "usual_facts": () if extract.kinds else usual_facts(history),
+            "usual_facts": usual_facts(history),
         }
         history = replace(history, reading=history.reading.model_copy(update=seen))
 

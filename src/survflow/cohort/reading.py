@@ -44,7 +44,7 @@ class Reading(Settings):
     mixed_precision: bool = False  # plain dates stood among timestamps, so they count from the day's end
     day_first: bool | None = None  # what the dates showed, for an extract too small to show it
     first_month: date | None = None  # of the origins, where they are first records that follow no cut
-    usual_facts: tuple[str, ...] = ()  # the static facts of long records that everyone had
+    usual_facts: tuple[str, ...] = ()  # the static facts that everyone had, apart from `kinds`
 
     @property
     def counts_from_first_record(self) -> bool:
