@@ -125,3 +125,9 @@ def test_concordance_takes_a_column_of_risks_but_no_dates_or_unclear_events():
     with pytest.raises(SurvflowError, match="ambiguous"):
         metrics.concordance(TIME, EVENT + 1, -TIME)
     assert metrics.concordance([1, 2], [1, 2], [2, 1], cause=1) == 1
+
+
+def test_a_brier_interval_on_one_event_stays_below_one():
+    cell, risk = Cell(FollowUp(TIME, EVENT), 2), np.full(8, 0.01)
+    assert metrics.brier(cell, risk).high == 1
+    assert metrics.integrated_brier(cell, np.array([1.0, 2.0]), np.column_stack([risk, risk])).high == 1

@@ -5,6 +5,8 @@ Curves have shape (subjects, times): a cumulative incidence at rising `times`, t
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..arrays import Floats
@@ -15,7 +17,7 @@ from .incidence import read_curves
 
 def brier(cell: Cell, risk: Floats) -> Estimate:
     """The weighted mean of (case - risk)² (Graf et al., 1999). Lower is better."""
-    return cell.mean((cell.case - risk) ** 2, "positive", support=cell.support or len(cell))
+    return _at_most_one(cell.mean((cell.case - risk) ** 2, "positive", support=cell.support or len(cell)))
 
 
 def skill(cell: Cell, risk: Floats) -> Estimate:
@@ -35,7 +37,14 @@ def integrated_brier(cell: Cell, times: Floats, curves: Floats) -> Estimate:
     for share, time, risk in zip(shares, times, curves.T, strict=True):
         score = brier(Cell(cell.follow_up, time, cell.cause), risk)
         value, influence = value + share * score.value, influence + share * score.influence
-    return Estimate.from_influence(value, influence, support=cell.support or len(cell), scale="positive")
+    return _at_most_one(
+        Estimate.from_influence(value, influence, support=cell.support or len(cell), scale="positive")
+    )
+
+
+def _at_most_one(score: Estimate) -> Estimate:
+    """With an event or two, an interval on the log scale reaches far past what a Brier score can be."""
+    return replace(score, high=min(score.high, 1.0))
 
 
 def log_likelihood(cell: Cell, times: Floats, curves: Floats, other_causes: Floats | None = None) -> Estimate:
