@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -104,3 +105,19 @@ def test_data_that_fails_validation_gives_a_non_zero_exit(tmp_path, capsys):
     (tmp_path / "d.csv").write_text("subject_id,duration,event,age\n1,2,0,60\n2,3,0,70\n")
     assert execute(["validate", "--data", "d.csv"]) == 1
     assert "event" in capsys.readouterr().err
+
+
+def test_predict_can_be_told_how_a_file_was_saved_but_not_another_question(capsys):
+    stored = Path(__file__).parents[1] / "models/bundles/format_1"
+    pd.read_csv(stored / "records.csv").rename(columns={"subject_id": "mrn"}).to_csv("d.csv", index=False)
+    words = [
+        "predict",
+        str(stored / "linear_cox"),
+        *"--data d.csv --at 1.5 --horizons 0.4,3 --out r.csv".split(),
+    ]
+    assert execute([*words, "--set", "cohort.columns.subject_id=mrn"]) == 0
+    assert pd.read_csv("r.csv").risk.tolist() == pytest.approx(
+        pd.read_csv(stored / "linear_cox/risks.csv").risk, abs=1e-5
+    )
+    assert execute([*words, "--set", "cohort.resolution=1"]) == 1
+    assert "takes only these keys" in capsys.readouterr().err

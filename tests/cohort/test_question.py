@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from survflow.cohort.read import read_cohort
+from survflow.cohort.settings import DataSettings
 
 RECORDS = """
     subject_id,time,code
@@ -195,3 +196,11 @@ def test_each_censoring_rule_recovers_the_true_risk_under_informative_visits(exp
 def test_censoring_at_the_last_record_would_fail_that_check(export):
     last = export[0](END).sort_values("time").groupby("subject_id", as_index=False).last()
     assert errors_in_risk(last.assign(event=(last.code == "MEDS_DEATH").astype(int)), 4.5).max() > 4
+
+
+def test_a_setting_for_new_data_leaves_the_rest_of_the_models_question(frame):
+    data = frame(RECORDS).rename(columns={"code": "what"})
+    own = read_cohort(data, **QUESTION, columns={"code": "what"})
+    changes = DataSettings(columns={"subject_id": "mrn"}, encoding="cp1252")
+    new = read_cohort(data.rename(columns={"subject_id": "mrn"}), settings=changes, reading=own.reading)
+    pd.testing.assert_frame_equal(new.outcomes, own.outcomes)

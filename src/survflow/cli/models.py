@@ -6,6 +6,7 @@ import logging
 import re
 from argparse import Namespace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..api import load_model, model_or_risks
 from ..errors import SurvflowError
@@ -13,13 +14,19 @@ from ..tracking.locate import locate
 from .options import existing, moment, optional, output, times
 from .output import HEADLINE, by_metric, estimate, print_json, print_scores, print_sentences, print_table
 
+if TYPE_CHECKING:
+    from ..models.model import Model
+
 logger = logging.getLogger(__name__)
+
+_OF_FILES = ("columns", "encoding", "sheet", "decimal", "day_first", "missing")
 
 
 def predict(arguments: Namespace) -> None:
     data, at = existing(arguments.data), moment(arguments.at)
     out = output(arguments.out, data, at)
-    risks = load_model(arguments.model).predict(data, at=at, horizons=times(arguments.horizons))
+    model = _reading_as_told(load_model(arguments.model), arguments.set)
+    risks = model.predict(data, at=at, horizons=times(arguments.horizons))
 
     from ..cohort.tables import write_table
 
@@ -27,6 +34,21 @@ def predict(arguments: Namespace) -> None:
     logger.info(
         "Wrote %s risks for %s subjects to %s", f"{len(risks):,}", f"{risks.subject_id.nunique():,}", out
     )
+
+
+def _reading_as_told(model: Model, changes: list[str]) -> Model:
+    """New files may be saved otherwise than the model's own were, but its question cannot change."""
+    if not changes:
+        return model
+    from ..config import load_config
+
+    config, reading = load_config(None, ["data=.", *changes]), model.card.reading
+    if config.model_fields_set - {"name", "data", "cohort"} or config.cohort.model_fields_set - set(
+        _OF_FILES
+    ):
+        raise SurvflowError(f"Here --set takes only these keys, under `cohort.`: {', '.join(_OF_FILES)}.")
+    settings = reading.settings.changed_by(config.cohort)
+    return model.with_card(reading=reading.model_copy(update={"settings": settings}))
 
 
 def evaluate(arguments: Namespace) -> None:

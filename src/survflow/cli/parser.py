@@ -58,7 +58,11 @@ _RUN = "config --data --outcomes --landmarks --horizons --name --budget --set"
 # Command: its module, what it does, and its arguments; `!` marks a required option.
 _COMMANDS = {
     "run": ("training", "validate, tune, score and register a model", f"{_RUN} --json"),
-    "predict": ("models", "write a model's risks for new records", "model --data! --at --horizons --out!"),
+    "predict": (
+        "models",
+        "write a model's risks for new records",
+        "model --data! --at --horizons --set --out!",
+    ),
     "generate": ("cohorts", "write a simulated cohort and its true risks", "--subjects --seed --set --out!"),
     "validate": ("cohorts", "check data without training", "config --data --outcomes --set --json"),
     "evaluate": (

@@ -42,9 +42,10 @@ def read_cohort(
 ) -> Cohort:
     """Read a table, or a MEDS, OMOP or Synthea folder. `options` are fields of `DataSettings`.
 
-    With a model's `reading`, the data is read as that model's own was.
+    With a model's `reading`, the data is read as that model's own was, but for the settings given.
     """
-    settings = checked(DataSettings, dict(settings or (reading or Reading()).settings) | options)
+    settings = (reading or Reading()).settings.changed_by(settings or DataSettings())
+    settings = checked(DataSettings, dict(settings) | options)
     habits = Habits(reading.day_first if reading else None)
     extract = read_extract(data, settings, habits, reading)
     if not len(extract.ids):

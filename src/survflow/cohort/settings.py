@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, model_validator
 
-from ..settings import Settings
+from ..settings import Settings, checked
 
 Format = Literal["long", "wide", "subjects", "start_stop", "meds", "omop", "synthea"]
 
@@ -88,6 +88,11 @@ class DataSettings(Settings):
     exclude_prior_outcome: bool = True
     leave_out: Texts = ()  # codes or columns
     resolution: Span | None = None
+
+    def changed_by(self, changes: DataSettings) -> DataSettings:
+        """With only the keys that `changes` was given, so that the rest of the question stays."""
+        mine, given = self.model_dump(), changes.model_dump(exclude_unset=True)
+        return checked(DataSettings, mine | given | {"columns": mine["columns"] | given.get("columns", {})})
 
     @property
     def ending_codes(self) -> tuple[str, ...]:

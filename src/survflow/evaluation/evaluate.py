@@ -31,7 +31,7 @@ def evaluate(
     outcomes: a table of `subject_id, time, event` (and `entry`), or a whole Cohort.
     data: the records. A model needs them; with a table they let censoring weights depend on the history.
     external: none of these subjects was in the model's training data, so all are scored.
-    data_settings: how to read the files; a model's own by default.
+    data_settings: how to read the files. For a model, the keys that are set replace its own.
     """
     settings, notes = settings or EvaluationSettings(), []
     (source,), cohort = read_sources([risks], outcomes, data, data_settings)

@@ -52,7 +52,9 @@ class Registered:
 
 def locate(reference: str) -> Registered:
     if not (parts := _REFERENCE.fullmatch(reference)):
-        raise SurvflowError(f"{reference} is not a bundle's folder, NAME@alias or NAME/version.")
+        raise SurvflowError(
+            f"{reference} is not a bundle's folder, NAME@alias (such as @champion) or NAME/version."
+        )
     name = parts["name"]
     versions, aliases = _in_team_store(name) if team_store() else _in_embedded_store(name)
     if not versions:
