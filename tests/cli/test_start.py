@@ -110,11 +110,8 @@ def test_data_that_fails_validation_gives_a_non_zero_exit(tmp_path, capsys):
 def test_predict_can_be_told_how_a_file_was_saved_but_not_another_question(capsys):
     stored = Path(__file__).parents[1] / "models/bundles/format_1"
     pd.read_csv(stored / "records.csv").rename(columns={"subject_id": "mrn"}).to_csv("d.csv", index=False)
-    words = [
-        "predict",
-        str(stored / "linear_cox"),
-        *"--data d.csv --at 1.5 --horizons 0.4,3 --out r.csv".split(),
-    ]
+    options = "--data d.csv --at 1.5 --horizons 0.4,3 --out r.csv"
+    words = ["predict", str(stored / "linear_cox"), *options.split()]
     assert execute([*words, "--set", "cohort.columns.subject_id=mrn"]) == 0
     assert pd.read_csv("r.csv").risk.tolist() == pytest.approx(
         pd.read_csv(stored / "linear_cox/risks.csv").risk, abs=1e-5
