@@ -67,11 +67,9 @@ def check_calibration(model: str, data: Path, outcomes: Path | None, external: b
     )
 
 
-def training_profile(model: Model, folder: Path) -> Profile:
-    from survflow.cohort.cohort import Cohort
+def training_profile(model: Model, cohort: Cohort) -> Profile:
     from survflow.monitoring.profile import make_profile
 
-    cohort = Cohort.load(folder)
     if len(cohort.outcomes) > PROFILED_SUBJECTS:
         cohort = cohort.subset(cohort.outcomes.subject_id.sample(PROFILED_SUBJECTS, random_state=0))
     return make_profile(*_records_and_risks(model, cohort), model.codes)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from survflow.cohort.splits import SplitRule
 from survflow.config import Config
 from survflow.services.home import home_folder
 from survflow.services.identity import code_version, digest
@@ -61,10 +63,16 @@ class Plan(Settings):
 
     def split(self) -> tuple[Cohort, Cohort]:
         """The training subjects, and the test subjects."""
-        from survflow.cohort.cohort import Cohort
-        from survflow.cohort.splits import split_cohort
+        return halves(self.cohort, self.config.split)
 
-        return split_cohort(Cohort.load(self.cohort), self.config.split)
+
+@lru_cache(maxsize=1)
+def halves(folder: Path, rule: SplitRule) -> tuple[Cohort, Cohort]:
+    """Kept for the tasks that follow. A cohort's folder is named after its content, so it cannot go stale."""
+    from survflow.cohort.cohort import Cohort
+    from survflow.cohort.splits import split_cohort
+
+    return split_cohort(Cohort.load(folder), rule)
 
 
 def run_folder(name: str, run_id: str) -> Path:

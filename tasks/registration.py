@@ -9,7 +9,7 @@ from survflow.errors import SurvflowError
 from survflow.services.identity import code_version
 from survflow.settings import Settings
 from survflow.tasks.evidence import against_no_covariates
-from survflow.tasks.plan import Plan
+from survflow.tasks.plan import Plan, halves
 from survflow.tasks.step import logger, step
 from survflow.tracking.settings import Decision
 from survflow.whole import write_whole
@@ -58,7 +58,7 @@ def register(plan: Plan) -> int:
     if faults := [audit.message for audit in audits if audit.blocking and not audit.passed]:
         raise SurvflowError(" ".join(["The model failed an audit, and was not registered.", *faults]))
     run = RunLog(plan.run_id)
-    run.log_text("profile.json", training_profile(model, plan.cohort).model_dump_json())
+    run.log_text("profile.json", training_profile(model, plan.split()[0]).model_dump_json())
     tags = {"data_fingerprint": plan.fingerprint, "code_version": code_version()}
     tags |= {f"audit.{audit.name}": audit.model_dump_json(exclude={"name"}) for audit in audits}
     if skill := against_no_covariates(assessment, plan.fingerprint):
@@ -115,5 +115,6 @@ def end_run(plan: Plan, status: str) -> None:
     """Never fails: a run left open is taken up again by the same command, which then closes it."""
     from survflow.tracking.runs import RunLog
 
+    halves.cache_clear()
     with suppress(OSError):
         RunLog(plan.run_id).end(status)
