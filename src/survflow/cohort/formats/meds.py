@@ -18,7 +18,7 @@ from ..records import Records
 from ..times import read_dates
 from .extract import Extract
 from .folder import Folder
-from .tabular import long_records
+from .long import long_records
 
 _COLUMNS = meds.DataSchema.schema().names
 

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import numpy as np
-import pandas as pd
 
 from ...arrays import Floats, Ints
 from ...errors import SurvflowError
-from ..cells import read_levels, read_numbers
+from ..cells import read_levels
 from ..codes import BIRTH, matching
 from ..flow import Step, log
 from ..ids import read_ids
@@ -25,14 +24,13 @@ from ..times import (
     refuse_stand_in_dates,
 )
 from .extract import Extract
-from .folder import Labels, suffixed
+from .long import long_records
 from .wide import AS_ASKED, choose_kinds, melt, numbers_among_levels
 
 _NEVER_FEATURES = ("subject_id", "time", "duration", "event", "entry", "index_date", "birth_date")
 _OWN_COLUMNS = {"long": ("code", "numeric_value", "text_value"), "start_stop": ("start", "stop")}
 _COLUMN_FORMATS = ("wide", "subjects", "start_stop")
 _REPEATED_VISITS = 0.1  # the share of rows; more than slips of data entry would give
-_LONGEST_LEVEL = 64  # characters
 
 
 def read_tabular(table: Table, trained: Reading | None) -> Extract:
@@ -147,28 +145,6 @@ def _record_times(table: Table, layout: Format) -> Times:
     if layout == "start_stop":
         return read_filled_times(table, table.require("start"))
     return read_times(table, table.require("time"))
-
-
-def long_records(table: Table, subject: Ints, time: Floats) -> Records:
-    column = table.require("code")
-    code, codes = table.distinct(column)
-    is_empty = np.array([not text for text in codes])
-    table.check(column, is_empty[code], "the code is missing", FILL)
-    values = table.find("numeric_value")
-    value = read_numbers(table, values) if values else np.full(len(table), np.nan)
-    labels = code, codes[:-1]
-    if texts := table.named("text_value"):
-        labels, value = _with_text_values(table, texts, labels, value)
-    return Records(subject, time, labels[0], value, labels[1])
-
-
-def _with_text_values(table: Table, column: str, codes: Labels, value: Floats) -> tuple[Labels, Floats]:
-    """Where a record has no number, its text gives one, or a level. Long text is a note, and is not read."""
-    level, levels = read_levels(table, column)
-    numbers = pd.to_numeric(np.array([*levels, ""], object), errors="coerce")
-    value = np.where(np.isnan(value) & np.isfinite(numbers)[level], numbers[level], value)
-    is_short = np.array([len(text) <= _LONGEST_LEVEL for text in (*levels, "")])
-    return suffixed(codes, (level, levels), np.isnan(value) & is_short[level]), value
 
 
 def _refuse_doubtful_spellings(
