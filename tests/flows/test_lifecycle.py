@@ -53,7 +53,8 @@ def test_only_a_better_model_of_the_same_question_replaces_the_champion(train, c
 
     assert "--override" in command("promote", "m", refused=True)
     assert "champion already" in command("promote", "m/4", refused=True)
-    command("promote", "m", "--override", "The lab feed is down.")
+    said = command("promote", "m", "--override", "The lab feed is down")
+    assert "Override: The lab feed is down. " in " ".join(said.split())
     assert registry.aliases() == {"champion": 6}
     assert "The lab feed is down." in reasons(6)
     assert "Its Brier skill" in reasons(6)
