@@ -215,6 +215,26 @@ def test_a_static_models_default_risks_can_be_scored(cox):
         survflow.evaluate(cox.predict(late), late)
 
 
+def test_a_level_in_another_case_gives_the_same_risk():
+    data = one_row_each()
+    model = fit(data.assign(x=np.where(data.x > 0, "Male", "Female")), "cox", [1])
+    male, female = risks_at(model, ["Male", "Female"])
+    assert male > female + 0.1
+    np.testing.assert_allclose(risks_at(model, ["male", "MALE ", "female"]), [male, male, female])
+
+
+def test_one_late_entry_is_left_out_and_counted(cox, caplog):
+    end = cox.card.prediction_times[1]
+    data = pd.DataFrame({"subject_id": range(5), "x": 0.5, "entry": [0, 1, 2, end - 2, end + 1]})
+    pd.testing.assert_frame_equal(cox.predict(data), cox.predict(data[:3]))
+    assert "not scored: 2 of 5" in caplog.text
+    assert cox.predict(data, horizons=[1]).subject_id.tolist() == [0, 1, 2, 3]
+    named = data[["subject_id"]].assign(prediction_time=data.entry)
+    for rows, at in ((data, named), (data.assign(entry=data.entry * 365), None)):
+        with pytest.raises(SurvflowError, match="lie outside"):
+            cox.predict(rows, at=at)
+
+
 def test_a_median_that_is_not_reached_says_so(cox):
     lifetimes = cox.lifetimes(pd.DataFrame({"subject_id": [1, 2], "x": [-2.0, 2.0]}), at=0, horizon=3)
     assert lifetimes.median_reached.tolist() == [False, True]

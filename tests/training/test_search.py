@@ -84,6 +84,14 @@ def test_a_cohort_too_large_for_its_budget_is_sampled_and_says_so(cohort, monkey
     assert "sampled" in {finding.name for finding in card.findings}
 
 
+def test_a_sampled_study_is_extended_on_the_same_subjects(cohort, tmp_path, monkeypatch):
+    monkeypatch.setattr("survflow.training.search.RECORDS_A_SECOND", len(cohort.records) / 30)
+    search(cohort, ModelSettings(budget=10, trials=1), Study("study", tmp_path)).run()
+    extended = search(cohort, ModelSettings(budget=100, trials=2), Study("study", tmp_path))
+    extended.run()
+    assert (len(extended.trials()), extended.model().card.subjects) == (2, 125)
+
+
 def test_auto_counts_in_visits_too(cohort):
     model = survflow.fit(cohort, clock="visits", landmarks=[3], trials=3)
     outcomes = model.on_clock(cohort).outcomes.query("entry <= 3 < time")

@@ -13,7 +13,7 @@ from numba import njit
 from numba.extending import register_jitable
 
 from ..arrays import Floats, Ints
-from ..cohort.codes import LEVEL_MARK
+from ..cohort.codes import LEVEL_MARK, plain_spelling
 from ..settings import Settings
 from .rounding import significant
 
@@ -104,17 +104,32 @@ class Vocabulary(Settings):
         return len(self.codes)
 
     def __contains__(self, name: str) -> bool:
-        return name in self._positions
+        return self._position(name) < len(self)
 
     def index(self, names: pd.Series) -> Ints:
         """Each record's code as a number."""
         coded = names.array if isinstance(names.array, pd.Categorical) else pd.Categorical(names)
-        known = [self._positions.get(name, len(self)) for name in coded.categories.tolist()]
+        known = [self._position(name) for name in coded.categories.tolist()]
         return np.array([*known, len(self)], np.int32).take(coded.codes)
 
     def scale(self, code: Ints, value: Floats) -> Floats:
         """Values on a common scale; NaN where a record has none that the model uses."""
         return _scale(code, np.require(value, float, ["C", "W"]), self._scalings)
+
+    def _position(self, name: str) -> int:
+        """A code that is not known as it is spelt may be known in another letter case."""
+        if name in self._positions:
+            return self._positions[name]
+        return self._plain_positions.get(plain_spelling(name), len(self))
+
+    @cached_property
+    def _plain_positions(self) -> dict[str, int]:
+        """Where training kept several spellings apart, a further one is none of them."""
+        positions: dict[str, int] = {}
+        for position, code in enumerate(self.codes):
+            plain = plain_spelling(code.name)
+            positions[plain] = len(self) if plain in positions else position
+        return positions
 
     @cached_property
     def _positions(self) -> dict[str, int]:

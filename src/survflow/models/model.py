@@ -18,7 +18,7 @@ from ..cohort.files import Source
 from ..errors import SurvflowError
 from ..features.histories import records_so_far
 from ..features.visit_clock import count_in_visits
-from .asking import check_horizon, reach, read_durations, read_points
+from .asking import check_horizon, reach, read_durations, read_points, within_reach
 from .blend import Blend
 from .bundle import read_bundle, write_bundle
 from .card import Card
@@ -55,7 +55,7 @@ class Model:
 
     def predict(self, data: Source | Cohort, *, at: At = None, horizons: Horizons = None) -> pd.DataFrame:
         """The risk of each cause within each horizon, given none before; by default the tuned horizons."""
-        records, points, longest = self._ask(data, at)
+        records, points, longest = self._ask(data, at, horizons)
         times = self._horizons(self.card.horizons if horizons is None else horizons, longest)
         risk = self.incidence(records, points, times)
         count, quiet = records_so_far(records, points)
@@ -67,7 +67,7 @@ class Model:
 
         The hazard is the mean since the horizon before. By default the horizons cover the supported range.
         """
-        records, points, longest = self._ask(data, at)
+        records, points, longest = self._ask(data, at, horizons)
         times = self._grid(longest, 50) if horizons is None else np.sort(self._horizons(horizons, longest))
         fine = np.union1d(times, self._grid(times[-1], 50))
         curves, shown = Curves(self.incidence(records, points, fine), fine), np.searchsorted(fine, times)
@@ -87,7 +87,7 @@ class Model:
 
         Where survival stays above one half, `median_reached` is False and the median is empty.
         """
-        records, points, longest = self._ask(data, at)
+        records, points, longest = self._ask(data, at, horizon)
         times = self._grid(longest if horizon is None else self._horizons(horizon, longest)[0], 200)
         curves = Curves(self.incidence(records, points, times), times)
         table = points[["given_id", "prediction_time", "landmark"]].rename(columns={"given_id": "subject_id"})
@@ -136,9 +136,14 @@ class Model:
             raise SurvflowError(f"The model gave no finite risk at {broken} points; train it again.")
         return risks
 
-    def _ask(self, data: Source | Cohort, at: At) -> tuple[pd.DataFrame, pd.DataFrame, float]:
+    def _ask(
+        self, data: Source | Cohort, at: At, horizons: Horizons
+    ) -> tuple[pd.DataFrame, pd.DataFrame, float]:
         """The records, the points, and the longest horizon that those can be asked."""
         records, points = read_points(self.card, data, at)
+        asked = self.card.horizons if horizons is None else horizons
+        furthest = max(read_durations(asked, "horizon", self.card.reading, self.card.clock))
+        points = within_reach(self.card, points, furthest, anchored=self.blend.anchored, at=at)
         check_coding(self.blend.design.vocabulary, records, points, self.card.split)
         return (
             records,

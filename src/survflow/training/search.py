@@ -59,11 +59,12 @@ class Search:
         self.device = choose_device(settings.device)
         self.landmarks, self.horizons = choose_questions(cohort, landmarks, horizons, settings.clock)
 
-    @property
+    @cached_property
     def affordable_share(self) -> float:
         """Of the subjects: all, unless merely encoding them would use up the budget."""
         budget = self.settings.budget or math.inf
-        return min(RECORDS_A_SECOND * (budget + 5) / (len(self.cohort.records) + 1), 1.0)
+        share = min(RECORDS_A_SECOND * (budget + 5) / (len(self.cohort.records) + 1), 1.0)
+        return self.study.share(share) if self.study else share
 
     @cached_property
     def problem(self) -> Problem:
