@@ -22,16 +22,14 @@ ROUNDS = 10  # between two looks at the held-out score
 MOST_LOOKS = 100
 MOST_POINTS = 300_000
 MOST_COLUMNS = 250
-CONTROLS = 6  # rows without an event that are drawn for each one expected
+CONTROLS = 2  # rows without an event that are drawn for each one expected
 TAIL = 0.3  # the weight of follow-up past the last horizon
 LIGHTGBM = {
     "objective": "poisson",
     "poisson_max_delta_step": 0.1,
     "max_delta_step": 1.0,
-    "learning_rate": 0.08,
+    "learning_rate": 0.12,
     "min_data_in_leaf": 10,
-    "bagging_fraction": 0.6,
-    "bagging_freq": 1,
     "max_bin": 31,
     "bin_construct_sample_cnt": 2000,
     "feature_pre_filter": False,
