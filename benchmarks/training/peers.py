@@ -42,7 +42,15 @@ def pycox_epochs(folder: Path, repeats: int) -> dict[str, float]:
         loader = model.make_dataloader((x, (when, observed)), BATCH, shuffle=True)
         return median_seconds(lambda: model.fit_dataloader(loader, epochs=1, verbose=False), repeats)
 
-    return {head: seconds(*job) for head, job in jobs.items()}
+    def quickest(job):
+        """On one thread or on all, whichever suits it."""
+        found = []
+        for threads in sorted({1, torch.get_num_threads()}):
+            torch.set_num_threads(threads)
+            found.append(seconds(*job))
+        return min(found)
+
+    return {head: quickest(job) for head, job in jobs.items()}
 
 
 def forest_prediction(folder: Path, repeats: int) -> dict[str, float]:

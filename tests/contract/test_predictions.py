@@ -114,3 +114,14 @@ def test_the_median_and_restricted_mean_are_those_of_the_curve(model, cohort):
     np.testing.assert_allclose(lifetimes.restricted_mean, np.trapezoid(survival, times), atol=0.01)
     median = np.where(survival[:, -1] <= 0.5, times[(survival <= 0.5).argmax(axis=1)], np.nan)
     np.testing.assert_allclose(lifetimes["median"], median, atol=0.02)
+
+
+def test_a_member_keeps_exactly_the_copies_asked_for(model, cohort):
+    ids = cohort.outcomes.subject_id[:20]
+    inputs = model.blend.design.read(cohort.records, ids, np.full(len(ids), 2.0))
+    for member in model.blend.members:
+        hazard = member.hazard(inputs)
+        copies = np.arange(len(hazard))[::-2][::-1]
+        np.testing.assert_allclose(
+            member.keeping(copies).hazard(inputs), hazard[copies], rtol=1e-4, atol=1e-7
+        )

@@ -7,7 +7,11 @@ import survflow
 from survflow.synthetic.simulate import simulate
 from survflow.training.blending import blend_weights
 from survflow.training.evidence import Prior, Regression, _posterior
+from survflow.training.pieces import choose_pieces
 from survflow.training.problem import prepare
+from survflow.training.search import Search
+from survflow.training.settings import ModelSettings
+from survflow.training.thinning import needed_copies
 from survflow.training.trees import flatten
 
 
@@ -83,3 +87,40 @@ def test_a_nearly_constant_term_gets_no_effect_in_a_large_regression():
         beta, _ = regression.step(values, np.zeros(2, bool), beta, prior, rounds=3)
     assert beta[0] == pytest.approx(0.5, abs=0.01)
     assert abs(beta[1]) < 0.2
+
+
+def test_a_fold_has_pieces_only_of_the_continuous_summaries_that_it_found_relevant():
+    rng = np.random.default_rng(0)
+    summaries = np.column_stack([rng.normal(size=(500, 3)), rng.integers(2, size=500)])
+    pieces, chosen = choose_pieces(summaries, np.array([[1, 0.01, 0.01, 1], [0.01, 1, 0.01, 1]]), each=3)
+    assert [piece.column for piece in pieces] == [0, 0, 0, 1, 1, 1]
+    assert chosen.tolist() == [[True] * 3 + [False] * 3, [False] * 3 + [True] * 3]
+
+
+def test_thinning_drops_light_copies_but_none_that_a_rare_cause_needs():
+    rng = np.random.default_rng(0)
+    owner, weights = np.repeat([0, 1], 5), np.array([0.95, 0.05])
+    truth = rng.uniform(0.5, 1.5, (400, 2, 1)) * np.array([[0.3], [0.002]])
+    risks = truth * rng.normal(1, 0.1, (10, *truth.shape))
+    kept = needed_copies(risks, owner, weights)
+    assert kept[:5].all()
+    assert kept[5:].sum() < 3
+    risks[5:, :, 1] *= rng.lognormal(0, 3, (5, 400, 1)).clip(max=200)
+    assert needed_copies(risks, owner, weights).all()
+
+
+def test_thinning_hardly_moves_the_risks_of_new_subjects(monkeypatch):
+    cohort = simulate(subjects=600, irrelevant_codes=5, truth_subjects=0).cohort
+    fresh = simulate(subjects=500, irrelevant_codes=5, seed=5, truth_subjects=0).records
+    search = Search(cohort, ModelSettings(trials=4), landmarks=[0], horizons=[1, 3])
+    search.run()
+    thinned = search.model()
+    monkeypatch.setattr("survflow.training.thinning.TOLERANCE", -1)
+    whole = search.model()
+
+    def size(model):
+        return sum(array.size for member in model.blend.members for array in member.arrays().values())
+
+    risk = whole.predict(fresh, at=0).risk
+    assert 0 < np.mean((thinned.predict(fresh, at=0).risk - risk) ** 2) < 2e-4 * np.mean(risk * (1 - risk))
+    assert size(thinned) < size(whole)

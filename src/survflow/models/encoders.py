@@ -22,23 +22,38 @@ class Batch(NamedTuple):
 
 class Encoder(nn.Module):
     width: int
-    centre: Tensor  # (columns,)
-    gain: Tensor  # (copies, columns) how much each copy heeds each summary; 0 hides it
+    centre: Tensor  # (inputs,)
+    gain: Tensor  # (copies, inputs) how much each copy heeds each input; 0 hides it
+    piece_column: Tensor
+    piece_line: Tensor  # (2, pieces) the intercept and slope of each one's rise
 
     def __init__(self, spec: NetworkSpec) -> None:
         super().__init__()
         self.spec = spec
-        self.register_buffer("centre", torch.zeros(spec.columns))
-        self.register_buffer("gain", torch.ones(spec.copies, spec.columns))
+        self.register_buffer("centre", torch.zeros(spec.inputs))
+        self.register_buffer("gain", torch.ones(spec.copies, spec.inputs))
+        column, low, high = torch.tensor(spec.pieces, dtype=torch.float32).view(-1, 3).T
+        self.register_buffer("piece_column", column.long(), persistent=False)
+        self.register_buffer(
+            "piece_line", torch.stack([-low, torch.ones_like(low)]) / (high - low), persistent=False
+        )
+
+    def inputs(self, summaries: Tensor) -> Tensor:
+        """The summaries and then their pieces, centred."""
+        if not self.spec.pieces:
+            return summaries - self.centre
+        intercept, slope = self.piece_line
+        pieces = summaries.gather(1, self.piece_column.expand(len(summaries), -1))
+        return torch.cat([summaries, pieces.mul_(slope).add_(intercept).clamp_(0, 1)], 1).sub_(self.centre)
 
 
 class Linear(Encoder):
     def __init__(self, spec: NetworkSpec) -> None:
         super().__init__(spec)
-        self.width = spec.columns
+        self.width = spec.inputs
 
     def forward(self, batch: Batch) -> Tensor:
-        centred = batch.summaries - self.centre
+        centred = self.inputs(batch.summaries)
         return centred if (self.gain == 1).all() else centred * self.gain[:, None]
 
 
@@ -49,7 +64,7 @@ class Perceptron(Encoder):
         self.layers = Layers(spec)
 
     def forward(self, batch: Batch) -> Tensor:
-        hidden: Tensor = self.layers(batch.summaries - self.centre, self.gain)
+        hidden: Tensor = self.layers(self.inputs(batch.summaries), self.gain)
         return hidden
 
 
@@ -57,7 +72,7 @@ class Layers(nn.Module):
     def __init__(self, spec: NetworkSpec) -> None:
         super().__init__()
         self.spec = spec
-        self.first = Dense(spec.copies, spec.columns, spec.width + BYPASS)
+        self.first = Dense(spec.copies, spec.inputs, spec.width + BYPASS)
         self.rest = nn.ModuleList(Dense(spec.copies, spec.width, spec.width) for _ in range(spec.depth - 1))
 
     def forward(self, summaries: Tensor, gain: Tensor) -> Tensor:
@@ -88,7 +103,7 @@ class Sequence(Encoder):
         hidden = silu(self.mix(torch.cat([states, batch.visits.point_gap.expand(len(states), -1, -1)], -1)))
         if self.layers is None:
             return hidden
-        return torch.cat([hidden, self.layers(batch.summaries - self.centre, self.gain)], -1)
+        return torch.cat([hidden, self.layers(self.inputs(batch.summaries), self.gain)], -1)
 
 
 class VisitReader(nn.Module):

@@ -1,6 +1,6 @@
 """The shape of each kind of member, as a bundle stores it."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -8,6 +8,14 @@ from ..settings import Settings
 
 EncoderName = Literal["linear", "mlp", "lstm", "transformer"]
 HeadName = Literal["logistic_hazard", "piecewise_exponential", "cox", "aft", "deephit", "drsa"]
+
+
+class Piece(NamedTuple):
+    """One more input, which rises from 0 to 1 as a summary goes from `low` to `high`."""
+
+    column: int
+    low: float
+    high: float
 
 
 class NetworkSpec(Settings):
@@ -19,6 +27,7 @@ class NetworkSpec(Settings):
     columns: int
     causes: int
     edges: tuple[float, ...]
+    pieces: tuple[Piece, ...] = ()
     width: int = 64
     embedding: int = 32
     depth: int = 1
@@ -28,6 +37,10 @@ class NetworkSpec(Settings):
     distribution: Literal["weibull", "log_normal", "log_logistic"] = "weibull"
     ties: Literal["efron", "breslow"] = "efron"
     ranking_weight: float = 0.0
+
+    @property
+    def inputs(self) -> int:
+        return self.columns + len(self.pieces)
 
 
 class AdditiveSpec(Settings):

@@ -14,6 +14,7 @@ from ..models.card import Parameters
 from .additive import AdditiveFit, AdditiveFitter, AdditiveOptions
 from .candidate import Candidate, Monitor
 from .networks import dense_folds, make_trainer, point_batch_size, sequence_folds
+from .pieces import choose_pieces
 from .problem import Problem
 
 # name -> (low, high, log); whole numbers give whole numbers
@@ -25,6 +26,7 @@ NETWORK = {
     "weight_decay": (0.03, 0.8, True),
     "focus": (0.1, 1.0, False),  # how strongly inputs are scaled by their relevance
     "jitter": (0.0, 0.6, False),
+    "pieces": (1, 16, True),  # into which each relevant summary is cut
 }
 TREES = {
     "leaves": (4, 24, True),
@@ -41,15 +43,16 @@ SPACES: dict[str, Mapping[str, tuple[float, float, bool]]] = {
 }
 OPENINGS: tuple[tuple[str, tuple[float, ...]], ...] = (
     ("additive", (1.0, 2.0, 0.2)),
-    ("mlp", (64, 2, 0.1, 5e-3, 0.3, 0.7, 0.1)),
+    ("mlp", (64, 2, 0.1, 5e-3, 0.3, 0.7, 0.1, 4)),
     ("boosted", (12, 2, 20.0, 0, 0.6)),
-    ("mlp", (96, 1, 0.2, 5e-3, 0.1, 0.4, 0.35)),
-    ("mlp", (48, 3, 0.05, 4e-3, 0.3, 0.9, 0.0)),
+    ("mlp", (96, 1, 0.2, 5e-3, 0.1, 0.4, 0.35, 8)),
+    ("mlp", (48, 3, 0.05, 4e-3, 0.3, 0.9, 0.0, 1)),
     ("boosted", (6, 2, 50.0, 1, 0.6)),
     ("trees", (8, 2, 20.0, 0)),
+    ("mlp", (48, 3, 0.05, 4e-3, 0.3, 0.9, 0.0, 12)),
     ("additive", (1.0, 0.3, 0.1)),
     ("boosted", (8, 3, 20.0, 0, 0.9)),
-    ("lstm", (32, 1, 0.2, 5e-3, 0.2, 0.5, 0.2)),
+    ("lstm", (32, 1, 0.2, 5e-3, 0.2, 0.5, 0.2, 4)),
 )
 ROTATION = (
     "mlp",
@@ -60,6 +63,7 @@ ROTATION = (
     "lstm",
 )  # a blend needs all kinds, not just the best
 GUIDE_CELLS_A_SECOND = 1.2e6  # of budget: thinning its points leaves time for the other members
+EVENTS_A_PIECE = 100
 INPUT_SIZE = 40  # the summed squares of a network's input gains
 
 
@@ -129,6 +133,9 @@ class AutoPlan:
         relevance = guide.relevance[:folds] + 1e-6
         gain = (relevance / relevance.max(axis=1, keepdims=True)) ** options.pop("focus")
         gain *= np.sqrt(min(gain.shape[1], INPUT_SIZE) / (gain**2).sum(axis=1, keepdims=True))
+        each = min(options["pieces"], problem.events // EVENTS_A_PIECE)
+        options["pieces"], chosen = choose_pieces(problem.inputs.summaries, relevance, each)
+        gain = np.hstack([gain, gain[:, [piece.column for piece in options["pieces"]]] * chosen])
         trainer = make_trainer(
             problem, defaults | options, folds=folds, seed=seed, device=self.device, gain=gain
         )

@@ -80,7 +80,7 @@ def note_sampling(share: float) -> Iterator[Finding]:
         yield Finding(
             name="sampled",
             message=f"The budget allowed training on only {share:.0%} of the subjects, drawn at random.",
-            remedy="Raise `budget`, or leave it out.",
+            remedy="Raise `budget`, or leave it out; a named study also needs a new name.",
         )
 
 

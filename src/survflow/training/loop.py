@@ -52,7 +52,8 @@ class Trainer:
         self.problem, self.schedule, self.held_out = problem, schedule, held_out
         self.rng = np.random.default_rng(seed)
         self.network = network = Network(spec)
-        network.encoder.centre.copy_(torch.from_numpy(problem.inputs.summaries.mean(axis=0, dtype=float)))
+        sample = torch.from_numpy(problem.inputs.summaries[:: 1 + len(problem.inputs) // 10_000])
+        network.encoder.centre.copy_(network.encoder.inputs(sample).mean(0))
         network.encoder.gain.copy_(torch.from_numpy(gain))
         dtype = torch.float64 if schedule.batch_size is None else torch.float32
         for part in (network.encoder, network.head):

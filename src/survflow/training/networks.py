@@ -31,7 +31,7 @@ def make_trainer(
     device: str = "cpu",
     gain: Floats | None = None,
 ) -> Trainer:
-    """`parameters` holds `encoder`, `head` and any hyperparameters; `gain` (folds, columns) scales inputs."""
+    """`parameters` holds `encoder`, `head` and any hyperparameters; `gain` (folds, inputs) scales inputs."""
     held_out, allowed = np.arange(folds), problem.allowed[:folds]
     if parameters["encoder"] == "linear":
         # The folds only score it. The answer is one more copy, fitted to everyone.
@@ -46,6 +46,7 @@ def make_trainer(
         edges=tuple(problem.edges(bins).tolist()),
         **{name: value for name, value in parameters.items() if name in NetworkSpec.model_fields},
     )
+    allowed = np.hstack([allowed, allowed[:, [piece.column for piece in spec.pieces]]])
     schedule = Schedule(**{f.name: parameters[f.name] for f in fields(Schedule) if f.name in parameters})
     torch.manual_seed(seed)
     return Trainer(problem, spec, schedule, held_out, allowed * (1.0 if gain is None else gain), device, seed)
