@@ -101,7 +101,7 @@ def test_thinning_drops_light_copies_but_none_that_a_rare_cause_needs():
     rng = np.random.default_rng(0)
     owner, weights = np.repeat([0, 1], 5), np.array([0.95, 0.05])
     truth = rng.uniform(0.5, 1.5, (400, 2, 1)) * np.array([[0.3], [0.002]])
-    risks = truth * rng.normal(1, 0.1, (10, *truth.shape))
+    risks = truth * rng.normal(1, 0.2, (10, *truth.shape))
     kept = needed_copies(risks, owner, weights)
     assert kept[:5].all()
     assert kept[5:].sum() < 3
@@ -124,3 +124,14 @@ def test_thinning_hardly_moves_the_risks_of_new_subjects(monkeypatch):
     risk = whole.predict(fresh, at=0).risk
     assert 0 < np.mean((thinned.predict(fresh, at=0).risk - risk) ** 2) < 2e-4 * np.mean(risk * (1 - risk))
     assert size(thinned) < size(whole)
+
+
+def test_folds_on_several_cores_give_the_same_risks_and_print_nothing(monkeypatch, capfd):
+    cohort = simulate(subjects=300, irrelevant_codes=5, truth_subjects=0).cohort
+    risks = []
+    for cores in ("1", "3"):
+        monkeypatch.setenv("OMP_NUM_THREADS", cores)
+        model = survflow.fit(cohort, landmarks=[0], horizons=[1, 3], trials=3)
+        risks.append([trial.score for trial in model.card.trials] + [*model.predict(cohort, at=0).risk])
+    assert risks[0] == risks[1]
+    assert capfd.readouterr() == ("", "")

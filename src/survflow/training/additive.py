@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import time
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Floats, Ints
 from ..models.additive import Additive
+from ..models.parallel import cores, in_parallel
 from ..models.specs import AdditiveSpec
 from ..models.terms import Form, Terms
 from .candidate import Candidate, Monitor
@@ -48,21 +50,26 @@ class AdditiveFitter:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.exposure = problem, Exposure.of(problem, bins=20)
         self.proposals = Proposals(problem.design, problem.inputs.summaries.T)
-        self.seconds_a_fold = 0.0
+        self.seconds_a_round = 0.0  # of as many folds as there are cores
 
     def fit(
         self, options: AdditiveOptions, folds: int, monitor: Monitor, most: float = MOST_POINTS
     ) -> AdditiveFit:
         """As many of the folds as time allows, each on at most so many points."""
         problem, fits = self.problem, list[_Fit]()
-        monitor.check_time(self.seconds_a_fold * folds)
-        for fold in range(folds):
-            began = time.monotonic()
-            if fold and began + self.seconds_a_fold > monitor.deadline:
-                break
+        rounds = [range(first, min(first + cores(), folds)) for first in range(0, folds, cores())]
+        monitor.check_time(self.seconds_a_round * len(rounds))
+
+        def fit_fold(fold: int) -> list[_Fit]:
             points = problem.training_points(fold, int(min(most, MOST_POINTS)))
-            fits += [self._fit_one(options, points, fold, k + 1) for k in range(len(problem.causes))]
-            self.seconds_a_fold = time.monotonic() - began
+            return [self._fit_one(options, points, fold, k + 1) for k in range(len(problem.causes))]
+
+        for together in rounds:
+            began = time.monotonic()
+            if fits and began + self.seconds_a_round > monitor.deadline:
+                break
+            fits += chain(*in_parallel(fit_fold, together))
+            self.seconds_a_round = time.monotonic() - began
         member = self._gather(fits)
         risks = problem.held_out_risks(member.hazard, np.arange(len(member.base)), self.exposure.edges)
         monitor.record(problem.scorer.score(risks))

@@ -70,8 +70,8 @@ INPUT_SIZE = 40  # the summed squares of a network's input gains
 class AutoPlan:
     blends, trials = True, 7
 
-    def __init__(self, problem: Problem, device: str, threads: int) -> None:
-        self.problem, self.device, self.threads = problem, device, threads
+    def __init__(self, problem: Problem, device: str) -> None:
+        self.problem, self.device = problem, device
         self.fitter = AdditiveFitter(problem)
         self._guide: AdditiveFit | None = None
         has_visits = bool(np.isfinite(problem.inputs.histories.time).any())
@@ -117,7 +117,7 @@ class AutoPlan:
             monitor.check_time(0 if "lightgbm" in sys.modules else 2)  # which is what loading it takes
             from .trees import TreeOptions, fit_trees
 
-            trees = TreeOptions(**options, seed=seed, threads=self.threads)
+            trees = TreeOptions(**options, seed=seed)
             return fit_trees(problem, self.fitter.exposure, guide, trees, monitor)
 
         defaults: dict[str, Any] = {"encoder": member, "head": "logistic_hazard", "bins": 20, "patience": 5}

@@ -91,7 +91,7 @@ class Search:
     @cached_property
     def plan(self) -> Plan:
         if self.settings.is_auto:
-            return AutoPlan(self.problem, self.device, self.threads)
+            return AutoPlan(self.problem, self.device)
         return NamedPlan(self.problem, self.settings, self.device)
 
     @cached_property
@@ -206,7 +206,7 @@ def _machine(threads: int) -> Iterator[None]:
     try:
         with (
             torch_threads(threads),
-            threadpool_limits(threads, "blas"),
+            threadpool_limits(1, "blas"),
             torch.random.fork_rng(),
             warnings.catch_warnings(),
         ):

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..models.forest import Forest
+from ..models.parallel import cores, in_parallel
 from .additive import AdditiveFit
 from .candidate import Candidate, Monitor
 from .exposure import Exposure
@@ -47,7 +48,6 @@ class TreeOptions:
     shrinkage: float  # a leaf's ridge penalty, in events
     greedy: bool  # otherwise thresholds are random, which gives smoother risks
     seed: int
-    threads: int
     head_start: float = 0.0  # the share of the additive log hazard to start from
 
 
@@ -57,10 +57,12 @@ def fit_trees(
     """Every fold and cause is boosted in step, and all stop together on the pooled held-out score."""
     intervals, asked, scorer = len(exposure.asked), int(exposure.asked.sum()), problem.scorer
     stretch = np.minimum(np.arange(intervals) * options.stretches // asked, options.stretches)
-    growers = []
-    for fold in range(len(guide.relevance)):
+
+    def start(fold: int) -> _Grower:
         monitor.check_time()
-        growers.append(_Grower(problem, exposure, guide, stretch, options, fold))
+        return _Grower(problem, exposure, guide, stretch, options, fold)
+
+    growers = in_parallel(start, range(len(guide.relevance)))
 
     def held_out_risks() -> Floats:
         risks = np.full_like(guide.risks, np.nan)
@@ -72,7 +74,7 @@ def fit_trees(
     best, risks = 0, held_out_risks()
     monitor.record(scorer.score(risks))
     for look in range(1, MOST_LOOKS):
-        if not all(grower.grow(monitor) for grower in growers):
+        if not all(in_parallel(lambda grower: grower.grow(monitor), growers)):
             break
         if monitor.record(scorer.score(latest := held_out_risks())):
             best, risks = look, latest
@@ -128,7 +130,7 @@ class _Grower:
             "lambda_l2": options.shrinkage * overlap,
             "feature_fraction": min(2 / table.shape[1] ** 0.5, 1),
             "seed": options.seed + fold,
-            "num_threads": options.threads,
+            "num_threads": cores() if len(guide.relevance) == 1 else 1,
         }
         self.boosters = []
         for count, mean in zip(counts[:, row, part], started[:, row, part], strict=True):
@@ -147,6 +149,7 @@ class _Grower:
 
     def grow(self, monitor: Monitor) -> bool:
         """Add some rounds; False if time ran out first."""
+        _quieten()
         new = []
         for booster, trees in zip(self.boosters, self.trees, strict=True):
             before = booster.num_trees()
@@ -171,6 +174,11 @@ class _Grower:
             self._renumber(node["left_child"])
             self._renumber(node["right_child"])
         return node
+
+
+def _quieten() -> None:
+    """LightGBM keeps a log level for each thread, and sets it only when given parameters."""
+    lightgbm.Dataset(np.zeros((1, 1)), params={"verbose": -1}).construct()
 
 
 def flatten(trees: list[list[Tree]], stretch: Ints) -> Forest:
