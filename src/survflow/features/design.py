@@ -19,6 +19,7 @@ from .summaries import STATISTICS, TIMING, VALUES, summarise
 from .vocabulary import Code, Vocabulary
 
 CHUNK = 20_000  # points summarised at a time
+FEW_BLANKS, SMALL_SHARE = 20, 0.05  # of subjects: below both, training cannot learn what a blank means
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class Design(Settings):
     span: float
     times: tuple[float, float]  # the range of prediction times trained on
     pools: Pools = Pools()
+    usual: tuple[int, ...] = ()  # the levels that stand in for a blank
 
     @classmethod
     def everything(
@@ -75,15 +77,26 @@ class Design(Settings):
         return cls(vocabulary=vocabulary, columns=tuple(columns), span=span, times=times)
 
     def keep(self, columns: Iterable[int]) -> Design:
-        return self._with(tuple(self.columns[column] for column in sorted(columns)), self.pools)
+        return self._with(columns=tuple(self.columns[column] for column in sorted(columns)))
 
     def with_pools(self, pools: Pools) -> Design:
-        return self._with(self.columns, pools)
+        return self._with(pools=pools)
 
-    def _with(self, columns: tuple[tuple[int, str], ...], pools: Pools) -> Design:
-        return Design(
-            vocabulary=self.vocabulary, columns=columns, span=self.span, times=self.times, pools=pools
-        )
+    def with_usual_levels(self, histories: Histories, subject: Ints, time: Floats) -> Design:
+        """Let a blank be the commonest level of each text column that these points hardly ever lack.
+
+        It would otherwise pass for whichever level has no column of its own, however rare that is.
+        """
+        levels = self.keep(j for j, (_, statistic) in enumerate(self.columns) if statistic == "current")
+        share = pd.Series(levels.sparse(histories, subject, time).sum(axis=0) / len(time), levels.codes)
+        by_column = share.groupby(levels._layout[0][levels.codes])
+        is_complete = 1 - by_column.sum() < min(FEW_BLANKS / len(np.unique(subject)), SMALL_SHARE)
+        has_levels = by_column.size() > 1  # beside a lone "yes", a blank means no
+        return self._with(usual=tuple(by_column.idxmax()[is_complete & has_levels].tolist()))
+
+    def _with(self, **changes: object) -> Design:
+        """Not `model_copy`, which would keep the cached properties."""
+        return Design.model_validate({name: getattr(self, name) for name in Design.model_fields} | changes)
 
     @cached_property
     def codes(self) -> Ints:
@@ -124,17 +137,19 @@ class Design(Settings):
 
     @cached_property
     def _pooled(self) -> tuple[Design, Floats]:
-        return self._with(self.pools.columns, Pools()), Pools.GAIN * np.array(self.pools.effects).T
+        pooled = self._with(columns=self.pools.columns, pools=Pools())
+        return pooled, Pools.GAIN * np.array(self.pools.effects).T
 
     @cached_property
-    def _layout(self) -> tuple[Ints, Ints, Ints]:
+    def _layout(self) -> tuple[Ints, Ints, Ints, Ints]:
         size, families = len(self.vocabulary) + 2, dict[str, int]()
         family = np.arange(size)
         for index, code in enumerate(self.vocabulary.codes):
             if code.column is not None:
                 family[index] = families.setdefault(code.column, index)
         first_column = np.searchsorted(self.codes, np.arange(size + 1))
-        return family, first_column, np.array([STATISTICS.index(name) for _, name in self.columns], np.int64)
+        statistic = np.array([STATISTICS.index(name) for _, name in self.columns], np.int64)
+        return family, np.array(self.usual, np.int64), first_column, statistic
 
 
 def _statistics(code: Code, plain: bool) -> tuple[str, ...]:
@@ -194,6 +209,7 @@ def summary_table(records: pd.DataFrame, outcomes: pd.DataFrame, *, width: int =
     end = max(float(histories.time.max()), 0.0)
     time = np.clip(outcomes["time"].to_numpy(float), 0, end) * np.random.default_rng(0).random(len(subject))
     design = Design.everything(vocabulary, typical_span(histories, subject, time), (0.0, end))
+    design = design.with_usual_levels(histories, subject, time)
 
     def rank(column: int) -> tuple[bool, bool, int]:
         code, statistic = design.columns[column]

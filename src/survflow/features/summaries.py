@@ -89,13 +89,15 @@ def summarise(
     time: Floats,
     span: float,
     family: Ints,
+    usual: Ints,
     first_column: Ints,
     statistic: Ints,
 ) -> tuple[Floats, Ints, Ints]:
     """The wanted summaries at each point, as the data, indices and offsets of a sparse row matrix.
 
     Code c fills the columns from first_column[c] to first_column[c + 1], column j with statistic[j]. The last
-    code stands for "any visit". Levels of one text column share a `family`. Quickest with sorted points.
+    code stands for "any visit". Levels of one text column share a `family`, and a `usual` level counts as
+    present until one of its family is seen. Quickest with sorted points.
     """
     any_visit = len(family) - 1
     state = np.zeros((len(family), STATE))
@@ -109,6 +111,8 @@ def summarise(
             for k in range(seen_count):
                 for field in range(STATE):
                     state[seen[k], field] = 0
+            for c in usual:
+                latest[family[c]] = np.nan
             visit, seen_count = first_visit[subject[point]], 0
         while visit < first_visit[subject[point] + 1] and visit_time[visit] <= time[point]:
             then, end = visit_time[visit] / span, first_record[visit + 1]
@@ -130,5 +134,10 @@ def summarise(
             for column in range(first_column[c], first_column[c + 1]):
                 data[size], indices[size] = _describe(own, statistic[column], now, is_current), column
                 size += 1
+        for c in usual:
+            for column in range(first_column[c], first_column[c + 1]):
+                if np.isnan(latest[family[c]]) and statistic[column] < len(PRESENCE):
+                    data[size], indices[size] = 1, column
+                    size += 1
         offsets[point + 1] = size
     return data[:size], indices[:size], offsets

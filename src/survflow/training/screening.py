@@ -46,6 +46,7 @@ def choose_columns(
     """
     sample = np.flatnonzero(subject % -(-len(subject) // MOST_POINTS) == 0)
     at = (histories, subject[sample], time[sample])
+    design = design.with_usual_levels(*at)
     rank, pools = np.zeros((fold.max() + 1, len(design.vocabulary) + 2)), list[Pool]()
     tested = design.keep(j for j, (_, statistic) in enumerate(design.columns) if statistic in TESTED)
     if len(design.columns) > FREE_COLUMNS or (len(design.vocabulary) > FREE_CODES and time.any()):
