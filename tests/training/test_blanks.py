@@ -41,3 +41,15 @@ def test_blanks_that_training_can_learn_from_keep_their_own_risk(levels, blanks)
     model = fitted(levels + [None] * blanks, [0.1] * len(levels) + [1.0] * blanks, **LINEAR)
     early, blank = risks(model, ["early", None])
     assert blank > 3 * early
+
+
+def test_several_levels_at_once_do_not_hide_the_subjects_who_have_none():
+    rng = np.random.default_rng(0)
+    holders = {"dx=a": range(300), "dx=b": range(150, 400), "dx=c": range(100, 350), "visit": range(600)}
+    rows = [(subject, 0.0, code) for code, subjects in holders.items() for subject in subjects]
+    records = pd.DataFrame(rows, columns=["subject_id", "time", "code"])
+    time = rng.exponential(np.repeat([1, 10], 300))
+    outcomes = pd.DataFrame({"subject_id": range(600), "time": time.clip(max=9), "event": 1 * (time < 9)})
+    cohort = survflow.read_cohort(records, outcomes)
+    risk = survflow.fit(cohort, landmarks=[0], horizons=[2], **LINEAR).predict(records, at=0).risk
+    assert risk.iloc[0] > 3 * risk.iloc[-1]

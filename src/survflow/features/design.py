@@ -88,11 +88,14 @@ class Design(Settings):
         It would otherwise pass for whichever level has no column of its own, however rare that is.
         """
         levels = self.keep(j for j, (_, statistic) in enumerate(self.columns) if statistic == "current")
-        share = pd.Series(levels.sparse(histories, subject, time).sum(axis=0) / len(time), levels.codes)
-        by_column = share.groupby(levels._layout[0][levels.codes])
-        is_complete = 1 - by_column.sum() < min(FEW_BLANKS / len(np.unique(subject)), SMALL_SHARE)
-        has_levels = by_column.size() > 1  # beside a lone "yes", a blank means no
-        return self._with(usual=tuple(by_column.idxmax()[is_complete & has_levels].tolist()))
+        found, family = levels.sparse(histories, subject, time).tocsc(), levels._layout[0][levels.codes]
+        most_blank, usual = min(FEW_BLANKS / len(np.unique(subject)), SMALL_SHARE), []
+        # Beside a lone "yes", a blank means no.
+        for several in np.flatnonzero(np.bincount(family) > 1):
+            own = found[:, family == several]
+            if np.mean(own.sum(axis=1) == 0) < most_blank:
+                usual.append(int(levels.codes[family == several][own.sum(axis=0).argmax()]))
+        return self._with(usual=tuple(usual))
 
     def _with(self, **changes: object) -> Design:
         """Not `model_copy`, which would keep the cached properties."""
