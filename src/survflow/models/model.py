@@ -55,8 +55,7 @@ class Model:
 
     def predict(self, data: Source | Cohort, *, at: At = None, horizons: Horizons = None) -> pd.DataFrame:
         """The risk of each cause within each horizon, given none before; by default the tuned horizons."""
-        records, points, longest = self._ask(data, at, horizons)
-        times = self._horizons(self.card.horizons if horizons is None else horizons, longest)
+        records, points, times, _ = self._ask(data, at, self.card.horizons if horizons is None else horizons)
         risk = self.incidence(records, points, times)
         count, quiet = records_so_far(records, points)
         by_point = {"n_records": count[:, None, None], "time_since_last_record": quiet[:, None, None]}
@@ -67,8 +66,8 @@ class Model:
 
         The hazard is the mean since the horizon before. By default the horizons cover the supported range.
         """
-        records, points, longest = self._ask(data, at, horizons)
-        times = self._grid(longest, 50) if horizons is None else np.sort(self._horizons(horizons, longest))
+        records, points, asked, longest = self._ask(data, at, horizons)
+        times = self._grid(longest, 50) if horizons is None else np.sort(asked)
         fine = np.union1d(times, self._grid(times[-1], 50))
         curves, shown = Curves(self.incidence(records, points, fine), fine), np.searchsorted(fine, times)
         cumulative = curves.cumulative_hazard[..., shown]
@@ -87,8 +86,8 @@ class Model:
 
         Where survival stays above one half, `median_reached` is False and the median is empty.
         """
-        records, points, longest = self._ask(data, at, horizon)
-        times = self._grid(longest if horizon is None else self._horizons(horizon, longest)[0], 200)
+        records, points, asked, longest = self._ask(data, at, horizon)
+        times = self._grid(longest if horizon is None else asked[0], 200)
         curves = Curves(self.incidence(records, points, times), times)
         table = points[["given_id", "prediction_time", "landmark"]].rename(columns={"given_id": "subject_id"})
         return table.assign(
@@ -138,23 +137,19 @@ class Model:
 
     def _ask(
         self, data: Source | Cohort, at: At, horizons: Horizons
-    ) -> tuple[pd.DataFrame, pd.DataFrame, float]:
-        """The records, the points, and the longest horizon that those can be asked."""
-        records, points = read_points(self.card, data, at)
-        asked = self.card.horizons if horizons is None else horizons
-        furthest = max(read_durations(asked, "horizon", self.card.reading, self.card.clock))
-        points = within_reach(self.card, points, furthest, anchored=self.blend.anchored, at=at)
-        check_coding(self.blend.design.vocabulary, records, points, self.card.split)
-        return (
-            records,
-            points,
-            reach(self.card, points["time"].to_numpy(float), anchored=self.blend.anchored, at=at),
+    ) -> tuple[pd.DataFrame, pd.DataFrame, Floats, float]:
+        """The records, the points, the horizons as numbers, and the longest that the points can be asked."""
+        card, anchored = self.card, self.blend.anchored
+        records, points = read_points(card, data, at)
+        asked = read_durations(
+            card.horizons if horizons is None else horizons, "horizon", card.reading, card.clock
         )
-
-    def _horizons(self, horizons: Sequence[float | str] | float | str, longest: float) -> Floats:
-        asked = read_durations(horizons, "horizon", self.card.reading, self.card.clock)
-        check_horizon(max(asked), longest)
-        return np.array(list(dict.fromkeys(asked)))
+        points = within_reach(card, points, max(asked), anchored=anchored, at=at)
+        check_coding(self.blend.design.vocabulary, records, points, card.split)
+        longest = reach(card, points["time"].to_numpy(float), anchored=anchored, at=at)
+        if horizons is not None:
+            check_horizon(max(asked), longest)
+        return records, points, np.array(list(dict.fromkeys(asked))), longest
 
     def _grid(self, end: float, steps: int) -> Floats:
         if self.card.clock == "visits":
